@@ -1,0 +1,228 @@
+"""The CUDA backend: PyCUDA runs the kernels in cu/ on the first visible GPU."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from threading import Lock
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pycuda import driver
+
+from dctcodec import _native
+from dctcodec.arrays import Array, DeviceArray, Exported, Shape, extent
+from dctcodec.backends.base import Backend, Kernel, Queue
+from dctcodec.backends.cuda_compiler import cubin
+from dctcodec.backends.cuda_memory import HostBlock, Memory
+from dctcodec.backends.host import Copies
+from dctcodec.errors import BackendError
+
+_NON_BLOCKING = 1  # CU_STREAM_NON_BLOCKING
+_ARENA = 1 << 20  # each queue keeps this much for small requests, which the pool would slow down
+_INLINE_UPLOAD = 64 << 10  # the driver sends this much along with the command, without waiting
+_LEAST_WINDOW = 2 << 20
+_ALIGNMENT = 256
+
+
+def _aligned(size: int) -> int:
+    return size + -size % _ALIGNMENT
+
+
+class CudaBackend(Backend):
+    name = "cuda"
+
+    def __init__(self, nvcc: str) -> None:
+        try:
+            driver.init()
+            device = driver.Device(0)
+            self.context = device.retain_primary_context()  # the one that torch and CuPy use
+        except driver.Error as error:
+            raise BackendError(f"CUDA cannot start: {error}") from None
+        self.device_name: str = device.name()
+        self.architecture = "sm_{}{}".format(*device.compute_capability())
+        self.has_other_devices = driver.Device.count() > 1
+        self.memory = Memory()
+        self.idle_queues: list[CudaQueue] = []
+        self._nvcc = nvcc
+        self._modules: dict[str, Any] = {}
+        self._functions: dict[Kernel, tuple[Any, tuple[int, int, int]]] = {}
+        self._loading = Lock()
+        # Never destroyed: at exit, and in a forked child, PyCUDA's destructors have no context.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
+
+    def queue(self) -> Queue:
+        try:
+            return self.idle_queues.pop()
+        except IndexError:
+            return CudaQueue(self)
+
+    def release_memory(self) -> None:
+        with self.queue():
+            self.memory.release()
+
+    def function(self, kernel: Kernel) -> tuple[Any, tuple[int, int, int]]:
+        """A loaded kernel, and the shape of its thread blocks."""
+        if kernel not in self._functions:
+            with self._loading:
+                if kernel.source not in self._modules:
+                    code = cubin(kernel.source, self.architecture, self._nvcc)
+                    self._modules[kernel.source] = driver.module_from_buffer(code)
+            function = self._modules[kernel.source].get_function(kernel.name)
+            function.prepare([f"{kernel.parameters.size}s"])
+            threads = function.get_attribute(driver.function_attribute.MAX_THREADS_PER_BLOCK)
+            self._functions[kernel] = function, (threads, 1, 1)
+        return self._functions[kernel]
+
+
+class CudaQueue(Queue):
+    def __init__(self, backend: CudaBackend) -> None:
+        self._backend = backend
+        self._memory = backend.memory
+        self._stream: Any = None
+        self._arena = self._arena_used = 0
+        self._device: list[tuple[int, int]] = []
+        self._pinned: list[tuple[int, HostBlock]] = []
+        self._held: list[object] = []
+        self._inputs_ready = self._busy = False
+
+    def __enter__(self) -> Self:
+        self._backend.context.push()
+        try:
+            if not self._arena:
+                self._stream = driver.Stream(_NON_BLOCKING)
+                self._arena = self._memory.device.take(_ARENA)[1]
+            self._inputs_ready = self._memory.reclaim()
+        except BaseException as error:
+            self.__exit__(type(error), error)
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if isinstance(exception[1], driver.Error):
+                raise exception[1]
+            self.wait()
+        except driver.Error as error:
+            raise BackendError(f"CUDA failed: {error}") from error
+        finally:
+            self._memory.device.give(self._device)
+            self._memory.pinned.give(self._pinned)
+            self._held.clear()
+            self._arena_used = 0
+            driver.Context.pop()
+            self._backend.idle_queues.append(self)
+
+    def scratch(self, size: int) -> int:
+        if size <= _ARENA - self._arena_used:
+            start = self._arena + self._arena_used
+            self._arena_used += _aligned(size)
+            return start
+        self._device.append(taken := self._memory.device.take(size))
+        return taken[1]
+
+    def zeros(self, size: int) -> int:
+        start = self.scratch(size)
+        self._busy = True
+        driver.memset_d8_async(start, 0, size, self._stream)
+        return start
+
+    def mailbox(self, size: int) -> NDArray[np.uint8]:
+        self._pinned.append(taken := self._memory.pinned.take(size))
+        return taken[1][:size]
+
+    def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        array = DeviceArray(0, shape, dtype)
+        array.address, array.owner = self._memory.lend_device(array.nbytes)
+        self._held.append(array)
+        return array
+
+    def upload(self, data: bytes) -> int:
+        if len(data) > _INLINE_UPLOAD:
+            return self.upload_all([memoryview(data)])[0]
+        start = self.scratch(len(data))
+        self._busy = True
+        driver.memcpy_htod_async(start, data, self._stream)
+        return start
+
+    def upload_all(self, buffers: Sequence[memoryview]) -> list[int]:
+        return self._stage([(_native.address(buffer), len(buffer)) for buffer in buffers])
+
+    def _stage(self, ranges: list[tuple[int, int]]) -> list[int]:
+        """Uploads (address, size) ranges. Threads fill pinned memory just ahead of the bus."""
+        total = sum(_aligned(size) for _, size in ranges)
+        staging, start = self.mailbox(total), self.scratch(total)
+        pinned, copies, addresses = _native.address(staging), Copies(), []
+        for source, size in ranges:
+            addresses.append(start + copies.size)
+            copies.add(pinned + copies.size, source, size)
+            copies.size = _aligned(copies.size)
+        self._busy = True
+        window = _aligned(max(_LEAST_WINDOW, total // 16))
+        for begin in range(0, total, window):
+            copies.run(begin, min(begin + window, total))
+            driver.memcpy_htod_async(start + begin, staging[begin : begin + window], self._stream)
+        return addresses
+
+    def read_all(self, arrays: Sequence[Array]) -> list[Array]:
+        self._held.append(arrays)
+        results: list[Array] = []
+        uploads, ranges = [], []
+        for array in arrays:
+            if isinstance(array, DeviceArray):
+                self._admit(array)
+                results.append(array)
+                continue
+            before, size = (0, array.nbytes) if array.flags.c_contiguous else extent(array)
+            if size > 4 * array.nbytes or not array.flags.aligned:
+                self._held.append(array := array.copy())
+                before, size = 0, array.nbytes
+            ranges.append((_native.address(array) - before, size))
+            uploads.append(DeviceArray(before, array.shape, array.dtype, array.strides))
+            results.append(uploads[-1])
+        if uploads:
+            for upload, start in zip(uploads, self._stage(ranges), strict=True):
+                upload.address += start
+        return results
+
+    def _admit(self, array: DeviceArray) -> None:
+        """Makes sure that kernels can read a caller's GPU array."""
+        itemsize = array.dtype.itemsize
+        if itemsize > 1 and any(n % itemsize for n in (array.address, *array.strides)):
+            raise ValueError(f"the GPU array's {array.dtype} elements are not aligned")
+        several = self._backend.has_other_devices
+        if several and array.size and (number := self._memory.device_of(array.address)):
+            raise BackendError(
+                f"the array is on GPU {number}, and dctcodec runs on the first visible GPU: "
+                "choose one for each process with CUDA_VISIBLE_DEVICES"
+            )
+        if not self._inputs_ready:
+            driver.Context.synchronize()  # torch does not say which stream is writing it
+            self._inputs_ready = True
+
+    def run(self, kernel: Kernel, blocks: int, parameters: bytes) -> None:
+        if blocks:
+            function, threads = self._backend.function(kernel)
+            self._busy = True
+            function.prepared_async_call((blocks, 1), threads, self._stream, parameters)
+
+    def download(self, array: Array) -> NDArray[Any]:
+        assert isinstance(array, DeviceArray)
+        before, size = extent(array)
+        if not size:
+            return np.empty(array.shape, array.dtype)
+        if lent := self._memory.lend_pinned(size):
+            interface = {"version": 3, "shape": (size,), "typestr": "|u1", "data": (lent[0], False)}
+            host = np.asarray(Exported(interface, lent[1]))
+        else:
+            host = np.empty(size, np.uint8)
+        self._held.append(host)
+        self._busy = True
+        driver.memcpy_dtoh_async(host, array.address - before, self._stream)
+        return np.ndarray(array.shape, array.dtype, host, before, array.strides)
+
+    def wait(self) -> None:
+        if self._busy:
+            self._busy = False
+            self._stream.synchronize()

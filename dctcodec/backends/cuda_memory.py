@@ -1,0 +1,135 @@
+"""The CUDA backend's memory: on the device, pinned on the host, and lent to callers."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import mmap
+from collections import deque
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pycuda import driver
+
+from dctcodec import _native
+from dctcodec.backends.pool import Pool, size_class
+from dctcodec.errors import BackendError
+
+DEVICE_IDLE_LIMIT = 2 << 30
+PINNED_IDLE_LIMIT = 1 << 30
+PINNED_LENT_LIMIT = 1 << 30  # results past this are in ordinary memory
+
+_PORTABLE_AND_MAPPED = 3  # CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP
+_DEVICE_ORDINAL = 9  # CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+
+HostBlock = NDArray[np.uint8]
+
+
+class Loan:
+    """Owns the memory of an array that a caller holds, and hands it back when the array dies.
+
+    That can happen on any thread, inside any call, so it only joins a list.
+    """
+
+    __slots__ = ("_returned", "_taken")
+
+    def __init__(self, taken: tuple[int, Any], returned: deque[tuple[int, Any]]) -> None:
+        self._taken = taken
+        self._returned = returned
+
+    def __del__(self) -> None:
+        self._returned.append(self._taken)
+
+
+class Memory:
+    """Every method needs the context to be current."""
+
+    def __init__(self) -> None:
+        # For what PyCUDA lacks. Its register_host_memory fails with current NumPy.
+        self._libcuda = ctypes.CDLL("libcuda.so.1")
+        self._allocations: dict[int, Any] = {}
+        self.device = Pool(self._allocate, self._free, DEVICE_IDLE_LIMIT)
+        self.pinned = Pool(self._pin, self._unpin, PINNED_IDLE_LIMIT)
+        self._returned_device: deque[tuple[int, int]] = deque()
+        self._returned_pinned: deque[tuple[int, HostBlock]] = deque()
+        self._lent_pinned: dict[int, int] = {}
+
+    def lend_device(self, size: int) -> tuple[int, Loan]:
+        taken = self.device.take(size)
+        return taken[1], Loan(taken, self._returned_device)
+
+    def lend_pinned(self, size: int) -> tuple[int, Loan] | None:
+        """Pinned memory for a result, unless callers hold their share already."""
+        if sum(self._lent_pinned.copy().values()) + size_class(size) > PINNED_LENT_LIMIT:
+            return None
+        taken = self.pinned.take(size)
+        start = _native.address(taken[1])
+        self._lent_pinned[start] = taken[0]
+        return start, Loan(taken, self._returned_pinned)
+
+    def reclaim(self) -> bool:
+        """Pools what callers have dropped. Says whether that meant waiting for the device."""
+        if self._returned_pinned:
+            pinned = _drain(self._returned_pinned)
+            for _, block in pinned:
+                del self._lent_pinned[_native.address(block)]
+            self.pinned.give(pinned)
+        if not self._returned_device:
+            return False
+        device = _drain(self._returned_device)
+        driver.Context.synchronize()  # another library may still be reading it, on any stream
+        self.device.give(device)
+        return True
+
+    def release(self) -> None:
+        self.reclaim()
+        self.device.shrink()
+        self.pinned.shrink()
+
+    def device_of(self, address: int) -> int | None:
+        """The number of the GPU that an address belongs to."""
+        ordinal = ctypes.c_int()
+        failed = self._libcuda.cuPointerGetAttribute(
+            ctypes.byref(ordinal), _DEVICE_ORDINAL, ctypes.c_uint64(address)
+        )
+        return None if failed else ordinal.value
+
+    def _allocate(self, size: int) -> int:
+        for _ in range(2):
+            try:
+                allocation = driver.mem_alloc(size)
+            except driver.MemoryError:
+                self.reclaim()
+                self.device.shrink()
+            else:
+                self._allocations[int(allocation)] = allocation
+                return int(allocation)
+        raise BackendError(
+            f"the GPU is out of memory: {size >> 20} MiB more are needed and "
+            f'{driver.mem_get_info()[0] >> 20} MiB are free (backend="cpu" needs none)'
+        )
+
+    def _free(self, address: int) -> None:
+        self._allocations.pop(address).free()
+
+    def _pin(self, size: int) -> HostBlock:
+        # Private pages, unlike the driver's own, so that a forked child keeps its own results.
+        pages = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+        with contextlib.suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+        start = ctypes.c_void_p(_native.address(pages))
+        if self._libcuda.cuMemHostRegister_v2(start, ctypes.c_size_t(size), _PORTABLE_AND_MAPPED):
+            raise BackendError(f"CUDA cannot pin {size >> 10} KiB of host memory")
+        return np.frombuffer(pages, np.uint8)
+
+    def _unpin(self, block: HostBlock) -> None:
+        self._libcuda.cuMemHostUnregister(ctypes.c_void_p(_native.address(block)))
+
+
+def _drain(returned: deque[tuple[int, Any]]) -> list[tuple[int, Any]]:
+    taken = []
+    with contextlib.suppress(IndexError):
+        while True:
+            taken.append(returned.pop())
+    return taken

@@ -1,0 +1,70 @@
+"""The native library: its threads, and the threaded copies that both backends use."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+
+from dctcodec import _native
+from dctcodec.structs import Struct
+
+library = ctypes.CDLL(_native.__file__)
+
+_COPY = Struct("Copy")
+_WINDOW = Struct("CopyWindow")
+_THREADED_JOIN = 256 << 10
+_threads = 1
+
+
+def set_threads(count: int | None = None) -> None:
+    """Sets how many CPU threads a call may use: by default DCTCODEC_THREADS, or every core."""
+    global _threads
+    if count is None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        setting = os.environ.get("DCTCODEC_THREADS") or str(min(cores, 32))
+        if not setting.isdecimal():
+            raise ValueError(f"DCTCODEC_THREADS must be a whole number, not {setting!r}")
+        count = int(setting)
+    if not 1 <= count <= 1024:
+        raise ValueError(f"the number of threads must be from 1 to 1024, not {count}")
+    library.set_thread_count(count)
+    _threads = count
+
+
+def threads() -> int:
+    return _threads
+
+
+class Copies:
+    """Copies between addresses, laid end to end so that they can be run a window at a time."""
+
+    def __init__(self) -> None:
+        self._packed = bytearray()
+        self.size = 0
+
+    def add(self, to: int, source: int, size: int) -> None:
+        self._packed += _COPY.pack_in_order(to, source, size, self.size)
+        self.size += size
+
+    def run(self, begin: int, end: int) -> None:
+        count = len(self._packed) // _COPY.size
+        library.copy_window(_WINDOW.pack_in_order(_native.address(self._packed), count, begin, end))
+
+
+def join_each(groups: Sequence[Sequence[bytes | memoryview]]) -> list[bytes]:
+    """`b"".join` of each group of flat byte buffers."""
+    sizes = [sum(map(len, parts)) for parts in groups]
+    if sum(sizes) < _THREADED_JOIN:
+        return [b"".join(parts) for parts in groups]
+    joined = [_native.empty_bytes(size) for size in sizes]
+    copies = Copies()
+    for result, parts in zip(joined, groups, strict=True):
+        to = _native.address(result)
+        for part in parts:
+            copies.add(to, _native.address(part), len(part))
+            to += len(part)
+    copies.run(0, copies.size)
+    return joined
+
+
+set_threads()

@@ -1,0 +1,55 @@
+from pathlib import Path
+
+import emulator
+import pytest
+
+import dctcodec as dc
+from dctcodec.backends import cuda_backend
+
+
+def pytest_addoption(parser):
+    parser.addoption("--corpus", type=Path, help="a folder of public test files: jpeg/ and photos/")
+    parser.addoption("--require-cuda", action="store_true", help="fail where there is no GPU")
+    parser.addoption("--emulate-cuda", action="store_true", help="run the kernels on the CPU")
+
+
+def pytest_configure(config):
+    if config.getoption("--emulate-cuda"):
+        emulator.install()
+
+
+@pytest.fixture
+def cuda(request):
+    """The CUDA backend, for tests that need a GPU."""
+    try:
+        return cuda_backend()
+    except dc.BackendError as error:
+        (pytest.fail if request.config.getoption("--require-cuda") else pytest.skip)(str(error))
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def backend(request):
+    """The name of each backend that is present."""
+    if request.param == "cuda":
+        request.getfixturevalue("cuda")
+    return request.param
+
+
+@pytest.fixture
+def to_device(cuda):
+    """A function that copies a NumPy array to the GPU."""
+    from pycuda import driver
+
+    def copy(array):
+        with cuda.queue() as queue:
+            result = queue.empty(array.shape, array.dtype)
+            driver.memcpy_htod_async(result.address, array.tobytes(), None)
+            driver.Context.synchronize()
+        return result
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def corpus(request):
+    return request.config.getoption("--corpus") or pytest.skip("needs --corpus DIR")
