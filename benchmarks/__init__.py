@@ -1,0 +1,1 @@
+"""Times dctcodec beside its peers: `python -m benchmarks --help`."""

@@ -1,0 +1,224 @@
+"""What every suite shares: the clocks, the table and the line on the machine."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import platform
+import re
+import statistics
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+from unittest import mock
+
+import numpy as np
+
+import dctcodec as dc
+from dctcodec.arrays import address
+from dctcodec.backends import Kernel, cuda_backend
+from dctcodec.backends.host import threads
+
+Input = TypeVar("Input")
+Timing: TypeAlias = float | str  # seconds, or why there is no time
+
+BUDGET = 0.1
+LEAST_RUNS = 5
+_PACKAGES = re.compile(
+    r"numpy|pillow|scipy|scikit-image|simplejpeg|pycuda|torch(vision)?|cupy.*|opencv.*"
+    r"|nvidia-(nvimgcodec|nvjpeg).*"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command line, and the results so far."""
+
+    corpus: Path | None = None
+    only: str = ""
+    peers: bool = True
+    kernels: bool = False
+    budget: float = BUDGET
+    results: list[dict[str, Any]] = field(default_factory=list)
+
+    def wants(self, cell: str) -> bool:
+        return bool(re.search(self.only, cell, re.IGNORECASE))
+
+
+@cache
+def has_gpu() -> bool:
+    try:
+        cuda_backend()
+    except dc.BackendError:
+        return False
+    return True
+
+
+def to_gpu(array: np.ndarray[Any, Any]) -> dc.DeviceArray:
+    from pycuda import driver
+
+    with cuda_backend().queue() as queue:
+        result = queue.empty(array.shape, array.dtype)
+        driver.memcpy_htod_async(address(result), np.ascontiguousarray(array), None)
+        driver.Context.synchronize()
+    assert isinstance(result, dc.DeviceArray)
+    return result
+
+
+def wall_time(
+    call: Callable[[Input], object],
+    inputs: Sequence[Input],
+    budget: float = BUDGET,
+    synchronise: Callable[[], object] = lambda: None,
+) -> float:
+    """The median seconds of warm calls, which take the inputs in turn for `budget` seconds.
+
+    dctcodec finishes its work before it returns. A peer that does not needs `synchronise`.
+    """
+
+    def once(value: Input) -> float:
+        start = time.perf_counter()
+        result = call(value)
+        synchronise()
+        seconds = time.perf_counter() - start
+        del result  # freed off the clock
+        return seconds
+
+    for value in inputs:
+        once(value)
+    times: list[float] = []
+    rotation, deadline = itertools.cycle(inputs), time.perf_counter() + budget
+    while len(times) < LEAST_RUNS or time.perf_counter() < deadline:
+        times.append(once(next(rotation)))
+    return statistics.median(times)
+
+
+def kernel_times(call: Callable[[], object], runs: int = LEAST_RUNS) -> dict[str, float]:
+    """The median seconds that a dctcodec call spends in each of its GPU kernels, by name."""
+    from dctcodec.backends.cuda import CudaQueue
+
+    launch = CudaQueue.run
+    launches: list[tuple[str, Callable[[], float]]] = []
+
+    def timed_launch(queue: CudaQueue, kernel: Kernel, *arguments: Any) -> None:
+        launches.append((kernel.name, _on_device(queue, lambda: launch(queue, kernel, *arguments))))
+
+    call()
+    times: dict[str, list[float]] = defaultdict(lambda: [0.0] * runs)
+    with mock.patch.object(CudaQueue, "run", timed_launch):
+        for run in range(runs):
+            call()
+            for name, seconds in launches:
+                times[name][run] += seconds()
+            launches.clear()
+    return {name: statistics.median(each) for name, each in times.items()}
+
+
+def kernel_time(call: Callable[[], object]) -> float:
+    """The seconds that a dctcodec call spends in all of its GPU kernels."""
+    return sum(kernel_times(call).values())
+
+
+def device_copy_time(size: int) -> float:
+    """The seconds that the GPU takes to read `size` bytes and write as many: a kernel's floor."""
+    from pycuda import driver
+
+    queue: Any
+    with cuda_backend().queue() as queue:
+        copy = queue.scratch(size), queue.scratch(size), size, queue._stream
+        runs = [_on_device(queue, lambda: driver.memcpy_dtod_async(*copy)) for _ in range(9)]
+    return statistics.median(seconds() for seconds in runs)
+
+
+def _on_device(queue: Any, enqueue: Callable[[], object]) -> Callable[[], float]:
+    """Enqueues work between two events. Once it is done, the result gives its seconds."""
+    from pycuda import driver
+
+    start, end = driver.Event(), driver.Event()
+    # This copy keeps the stream busy while Python enqueues, which would otherwise be timed too.
+    queue.download(queue.empty((4 << 20,), np.dtype(np.uint8)))
+    start.record(queue._stream)
+    enqueue()
+    end.record(queue._stream)
+
+    def seconds() -> float:
+        with cuda_backend().queue():
+            return float(end.time_since(start)) / 1e3
+
+    return seconds
+
+
+def attempt(measure: Callable[[], float]) -> Timing:
+    """A time, or the reason why there is none: one contender's failure must not end the run."""
+    try:
+        return measure()
+    except Exception as error:
+        return f"{type(error).__name__}: {' '.join(str(error).split())[:100]}"
+
+
+class Table:
+    """A Markdown table in ms, printed row by row, so that a run cut short still reports.
+
+    The first column is ours. The ratio is the least time in the `peers` columns (by default, all
+    the others) over ours, so above 1 we are faster.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        title: str,
+        columns: Sequence[str],
+        peers: Sequence[str] | None = None,
+    ) -> None:
+        self._options = options
+        self._title = title
+        self._columns = columns
+        self._peers = columns[1:] if peers is None else peers
+        self._started = False
+        self.ratios: list[float] = []
+
+    def add(self, cell: str, times: Mapping[str, Timing]) -> None:
+        """Prints a row. Columns that `times` lacks stay empty."""
+        if not self._started:
+            self._started = True
+            print(f"\n### {self._title}\n")
+            _print_row(["ms", *self._columns, "ratio"])
+            _print_row(["---", *["---:"] * (len(self._columns) + 1)])
+        ours = times.get(self._columns[0])
+        rivals = [t for t in map(times.get, self._peers) if isinstance(t, float)]
+        ratio = min(rivals) / ours if rivals and isinstance(ours, float) else None
+        if ratio:
+            self.ratios.append(ratio)
+        shown = [milliseconds(times.get(column, "")) for column in self._columns]
+        _print_row([cell, *shown, f"{ratio:.2f}x" if ratio else ""])
+        self._options.results.append(
+            {"table": self._title, "cell": cell, "seconds": dict(times), "ratio": ratio}
+        )
+
+
+def milliseconds(timing: Timing) -> str:
+    if isinstance(timing, str):
+        return timing
+    return f"{timing * 1e3:.3g}" if timing < 0.1 else f"{timing * 1e3:.0f}"
+
+
+def _print_row(cells: Sequence[str]) -> None:
+    print("|", " | ".join(cell.replace("|", "/") for cell in cells), "|", flush=True)
+
+
+def machine() -> str:
+    """One line on the hardware and the versions."""
+    cpuinfo = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    model = re.search(r"model name\s*: (.*)", cpuinfo)
+    cpu = f"{model[1] if model else platform.machine()} ({threads()} of {os.cpu_count()} threads)"
+    gpu = cuda_backend().device_name if has_gpu() else "no GPU"
+    names = {package.name.lower() for package in metadata.distributions()}
+    versions = [f"{n} {metadata.version(n)}" for n in sorted(filter(_PACKAGES.fullmatch, names))]
+    ours = f"dctcodec {dc.__version__}, Python {platform.python_version()}"
+    return f"{gpu}; {cpu}; {ours}, {', '.join(versions)}"
