@@ -4,6 +4,7 @@ from dctcodec.arrays import DeviceArray
 from dctcodec.backends import release_memory
 from dctcodec.backends.host import set_threads
 from dctcodec.errors import BackendError, DecodeError, Error, LimitError
+from dctcodec.measures import mse, psnr, ssim
 
 __version__ = "0.1.0"
 
@@ -13,6 +14,9 @@ __all__ = [
     "DeviceArray",
     "Error",
     "LimitError",
+    "mse",
+    "psnr",
     "release_memory",
     "set_threads",
+    "ssim",
 ]

@@ -6,6 +6,8 @@ import pytest
 import dctcodec as dc
 from dctcodec.backends import cuda_backend
 
+pytest_plugins = ["placement"]
+
 
 def pytest_addoption(parser):
     parser.addoption("--corpus", type=Path, help="a folder of public test files: jpeg/ and photos/")

@@ -194,6 +194,16 @@ static int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
 static int __ffs(unsigned x) { return __builtin_ffs(x); }
 static int __ffsll(uint64_t x) { return __builtin_ffsll(x); }
 
+static unsigned __vabsdiffu4(unsigned a, unsigned b) {
+    unsigned result = 0;
+    for (int i = 0; i < 32; i += 8) result |= abs(int(a >> i & 255) - int(b >> i & 255)) << i;
+    return result;
+}
+static unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+    for (int i = 0; i < 32; i += 8) sum += (a >> i & 255) * (b >> i & 255);
+    return sum;
+}
+
 static unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
     return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
 }
