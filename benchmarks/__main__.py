@@ -25,7 +25,9 @@ SUITES = sorted(
 @click.option("--peers/--no-peers", default=True, help="Time the peers too.")
 @click.option("--kernels", is_flag=True, help="Also list the time in each GPU kernel.")
 @click.option("--budget", default=BUDGET, help="Seconds of timed runs for a contender in a cell.")
-@click.option("--json", "report", type=click.Path(dir_okay=False, path_type=Path))
+@click.option(
+    "--json", "report", type=click.Path(dir_okay=False, path_type=Path), help="Save the results."
+)
 def main(suites: tuple[str, ...], report: Path | None, **settings: Any) -> None:
     """Checks results, then times dctcodec beside its peers. The default suite is codec."""
     options, description = Options(**settings), machine()
@@ -37,6 +39,8 @@ def main(suites: tuple[str, ...], report: Path | None, **settings: Any) -> None:
         if report:
             results = {"machine": description, "results": options.results}
             report.write_text(json.dumps(results, indent=1) + "\n")
+    if options.failed:
+        raise click.ClickException(f"dctcodec failed in: {'; '.join(options.failed)}")
 
 
 if __name__ == "__main__":

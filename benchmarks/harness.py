@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import statistics
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -28,8 +29,9 @@ from dctcodec.backends.host import threads
 Input = TypeVar("Input")
 Timing: TypeAlias = float | str  # seconds, or why there is no time
 
-BUDGET = 0.1
+BUDGET = 0.05
 LEAST_RUNS = 5
+_PATIENCE = 0.4  # seconds; calls that use this up get a shorter warm-up, and only three runs
 _PACKAGES = re.compile(
     r"numpy|pillow|scipy|scikit-image|simplejpeg|pycuda|torch(vision)?|cupy.*|opencv.*"
     r"|nvidia-(nvimgcodec|nvjpeg).*"
@@ -46,6 +48,7 @@ class Options:
     kernels: bool = False
     budget: float = BUDGET
     results: list[dict[str, Any]] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)  # the cells where dctcodec went wrong
 
     def wants(self, cell: str) -> bool:
         return bool(re.search(self.only, cell, re.IGNORECASE))
@@ -90,13 +93,22 @@ def wall_time(
         del result  # freed off the clock
         return seconds
 
-    for value in inputs:
-        once(value)
+    rotation, spent = itertools.cycle(inputs), 0.0
+    for value in itertools.islice(rotation, len(inputs)):
+        if (spent := spent + once(value)) > _PATIENCE:
+            break
     times: list[float] = []
-    rotation, deadline = itertools.cycle(inputs), time.perf_counter() + budget
-    while len(times) < LEAST_RUNS or time.perf_counter() < deadline:
+    start = time.perf_counter()
+    while True:
         times.append(once(next(rotation)))
-    return statistics.median(times)
+        spent = time.perf_counter() - start
+        if spent >= budget and len(times) >= (LEAST_RUNS if spent < _PATIENCE else 3):
+            return statistics.median(times)
+
+
+def process_time(command: Sequence[str]) -> float:
+    """The median seconds from a command's start to its exit."""
+    return wall_time(lambda c: subprocess.run(c, check=True, capture_output=True), [command], 1.0)
 
 
 def kernel_times(call: Callable[[], object], runs: int = LEAST_RUNS) -> dict[str, float]:
@@ -154,12 +166,16 @@ def _on_device(queue: Any, enqueue: Callable[[], object]) -> Callable[[], float]
     return seconds
 
 
-def attempt(measure: Callable[[], float]) -> Timing:
+class Failure(str):
+    """Why a measurement went wrong."""
+
+
+def attempt(measure: Callable[[], Timing]) -> Timing:
     """A time, or the reason why there is none: one contender's failure must not end the run."""
     try:
         return measure()
     except Exception as error:
-        return f"{type(error).__name__}: {' '.join(str(error).split())[:100]}"
+        return Failure(f"{type(error).__name__}: {' '.join(str(error).split())[:100]}")
 
 
 class Table:
@@ -193,6 +209,8 @@ class Table:
         ours = times.get(self._columns[0])
         rivals = [t for t in map(times.get, self._peers) if isinstance(t, float)]
         ratio = min(rivals) / ours if rivals and isinstance(ours, float) else None
+        if isinstance(ours, Failure):
+            self._options.failed.append(cell)
         if ratio:
             self.ratios.append(ratio)
         shown = [milliseconds(times.get(column, "")) for column in self._columns]
