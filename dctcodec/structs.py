@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from dctcodec import cu
+import dctcodec.cu as cu
 
 SOURCE_FOLDER: str = os.path.dirname(cu.__file__)
 
