@@ -1,5 +1,6 @@
 """A JPEG codec and block-DCT toolkit with Pillow's exact results, on the GPU or the CPU."""
 
+from dctcodec import ops
 from dctcodec.arrays import DeviceArray
 from dctcodec.backends import release_memory
 from dctcodec.backends.host import set_threads
@@ -15,6 +16,7 @@ __all__ = [
     "Error",
     "LimitError",
     "mse",
+    "ops",
     "psnr",
     "release_memory",
     "set_threads",

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dctcodec.arrays import Array, DeviceArray, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
-from dctcodec.tensors import tensor
+from dctcodec.tensors import nhwc, read_mask, tensor
 
 Breakdown: TypeAlias = Literal["channel", "image", "block"]
 Values: TypeAlias = NDArray[np.float64]
@@ -150,7 +150,7 @@ def ssim(
         raise ValueError(f'by must be None, "channel" or "image", not {by!r}')
     a, b = _pair(a, b, by, luma)
     scale = 1 / _data_range(a, data_range)
-    images, height, width, channels = _nhwc(a)
+    images, height, width, channels = nhwc(a)
     if min(height, width) < _WINDOW:
         raise ValueError(f"ssim needs at least {_WINDOW}x{_WINDOW} pixels, not {width}x{height}")
     rows, columns = height - _WINDOW + 1, width - _WINDOW + 1
@@ -185,14 +185,9 @@ def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Ar
         raise ValueError(f"images must be HW, HWC or NHWC and not empty, but have shape {a.shape}")
     if by not in _SUMMED_AXES:
         raise ValueError(f'by must be None, "channel", "image" or "block", not {by!r}')
-    if luma and _nhwc(a)[3] not in (1, 3):
-        raise ValueError(f"luma=True needs grey or RGB images, not {_nhwc(a)[3]} channels")
+    if luma and nhwc(a)[3] not in (1, 3):
+        raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a)[3]} channels")
     return a, b
-
-
-def _nhwc(image: Array) -> tuple[int, ...]:
-    shape = image.shape
-    return (1, *shape, 1) if len(shape) == 2 else (1, *shape)[-4:]
 
 
 def _data_range(image: Array, given: float | None) -> float:
@@ -209,7 +204,7 @@ def _mean_squared_error(
     a: Array, b: Array, mask: Any, by: Breakdown | None, luma: bool, backend: str
 ) -> float | Values:
     mask = mask if mask is None else as_array(mask)
-    luma = luma and _nhwc(a)[3] > 1
+    luma = luma and nhwc(a)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
         a, b = queue.read_all([a, b])
         if mask is None and by is None and not luma and (rows := _packed_rows(a, b)):
@@ -265,7 +260,7 @@ def _restrided(array: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -
 
 def _row_errors(queue: Queue, a: Array, b: Array) -> NDArray[Any]:
     """Partial sums of the squared error of two images with packed rows."""
-    images, height, width, channels = _nhwc(a)
+    images, height, width, channels = nhwc(a)
     pieces_in_row = -(-width * channels * a.dtype.itemsize // _PIECE_BYTES)
     pieces = images * height * pieces_in_row
     rounds = -(-pieces // (_PIECES_AT_ONCE * _MOST_PARTS))
@@ -283,28 +278,14 @@ def _cell_errors(
     queue: Queue, a: Array, b: Array, mask: Array | None, by: Breakdown | None, luma: bool
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """The squared error and the number of samples in each cell of a grid over the images."""
-    images, height, width, channels = _nhwc(a)
+    images, height, width, channels = nhwc(a)
     cell = (8, 8) if by == "block" else _CELL
     planes = channels if by == "channel" and not luma else 1
     grid = (images, -(-height // cell[0]), -(-width // cell[1]), planes)
-    selection = b"" if mask is None else tensor(_read_mask(queue, mask, a))
+    selection = b"" if mask is None else tensor(read_mask(queue, mask, a))
     sums, counts = queue.empty(grid, _SUM_TYPES[a.dtype]), queue.empty(grid, np.dtype(np.uint32))
     parameters = _CELL_ERRORS.parameters.pack_in_order(
         tensor(a), tensor(b), selection, address(sums), address(counts), *cell, *grid[1:], luma
     )
     queue.run(_CELL_ERRORS, images * grid[1] * -(-width // _COLUMNS_AT_ONCE), parameters)
     return queue.download(sums), queue.download(counts)
-
-
-def _read_mask(queue: Queue, mask: Array, image: Array) -> Array:
-    """A mask of pixels as bytes, repeated over the image's channels and batch."""
-    if mask.dtype not in (np.bool_, _UINT8):
-        raise TypeError(f"the mask must be bool or uint8, not {mask.dtype}; pass mask != 0")
-    shape = _nhwc(image)
-    batched = image.ndim == 4 and mask.shape in (shape[:3], (*shape[:3], 1))
-    if not batched and mask.shape not in (shape[1:3], (*shape[1:3], 1)):
-        wanted = f"{shape[1:3]} or {shape[:3]}" if image.ndim == 4 else shape[1:3]
-        raise ValueError(f"the mask must have shape {wanted}, a value a pixel, not {mask.shape}")
-    mask = queue.read(mask)
-    strides = mask.strides if batched else (0, *mask.strides)
-    return DeviceArray(address(mask), shape, _UINT8, (*strides[:3], 0))

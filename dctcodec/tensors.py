@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dctcodec.arrays import Array, address
+from dctcodec.arrays import Array, DeviceArray, Shape, address
 from dctcodec.backends import Queue
 from dctcodec.structs import Struct, enumeration
 
@@ -18,6 +18,25 @@ def tensor(array: Array) -> bytes:
     if len(shape) == 3:
         shape, strides = (1, *shape), (0, *strides)
     return _TENSOR.pack_in_order(address(array), *shape, *strides, _TYPES[array.dtype])
+
+
+def nhwc(image: Array) -> Shape:
+    shape = image.shape
+    return (1, *shape, 1) if len(shape) == 2 else (1, *shape)[-4:]
+
+
+def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
+    """A mask of pixels as bytes, repeated over the image's channels and batch."""
+    if mask.dtype not in (np.bool_, np.uint8):
+        raise TypeError(f"the mask must be bool or uint8, not {mask.dtype}; pass mask != 0")
+    shape = nhwc(image)
+    batched = image.ndim == 4 and mask.shape in (shape[:3], (*shape[:3], 1))
+    if not batched and mask.shape not in (shape[1:3], (*shape[1:3], 1)):
+        wanted = f"{shape[1:3]} or {shape[:3]}" if image.ndim == 4 else shape[1:3]
+        raise ValueError(f"the mask must have shape {wanted}, a value a pixel, not {mask.shape}")
+    mask = queue.read(mask)
+    strides = mask.strides if batched else (0, *mask.strides)
+    return DeviceArray(address(mask), shape, np.dtype(np.uint8), (*strides[:3], 0))
 
 
 def deliver(queue: Queue, result: Array, on_gpu: bool) -> Array:

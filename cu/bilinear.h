@@ -1,0 +1,60 @@
+// Bilinear interpolation: along the two nearest source rows first, and then between them.
+// When enlarging, several target rows share the first step.
+#pragma once
+
+#include "samples.h"
+
+constexpr int BILINEAR_THREADS = 128;
+constexpr int BILINEAR_SAMPLES = 4;  // of a row, for each thread
+constexpr int BILINEAR_MOST_ROWS = 32;
+
+struct Bilinear {
+    Tensor source;
+    Tensor target;  // packed
+    double step_x;  // the source's size over the target's
+    double step_y;
+    float gain;  // multiplies every value
+    int32_t tile_rows;
+    int32_t tiles_across;
+    int32_t tiles_down;
+};
+
+// The two source pixels around a target pixel, on one axis.
+struct alignas(16) Neighbours {
+    int first, second;
+    float first_weight, second_weight;
+};
+
+INLINE Neighbours neighbours(int i, double step, int length, float gain = 1) {
+    const double position = source_position(i, step);
+    const int first = position;  // above -1, so this is at least 0
+    const float fraction = greater(float(position - first), 0.0f);
+    return {first, lesser(first + 1, length - 1), (1 - fraction) * gain, fraction * gain};
+}
+
+template <class T> INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
+    return neighbours(y, p.step_y, p.source.height, p.gain * WEIGHED_UNIT<T>);
+}
+
+// The same for one sample of a row, as offsets in bytes.
+struct SampleNeighbours {
+    int64_t first, second;
+    float first_weight, second_weight;
+};
+
+INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
+    const SamplePlace place = place_of(i, p.source.channels);
+    const Neighbours n = neighbours(place.x, p.step_x, p.source.width);
+    return {offset_of(p.source, {uint32_t(n.first), place.channel}),
+            offset_of(p.source, {uint32_t(n.second), place.channel}), n.first_weight,
+            n.second_weight};
+}
+
+template <class T> INLINE float along_row(const uint8_t* row, const SampleNeighbours& n) {
+    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(row + n.first));
+    return add_weighed(sum, n.second_weight, *reinterpret_cast<const T*>(row + n.second));
+}
+
+template <class T> INLINE T between_rows(float upper, float lower, const Neighbours& n) {
+    return to_sample<T>(fmaf(n.second_weight, lower, n.first_weight * upper));
+}

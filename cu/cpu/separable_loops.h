@@ -1,0 +1,110 @@
+// The CPU's loops for the filters of separable.h. A task is a band of one image's target rows.
+#pragma once
+
+#include <vector>
+
+#include "cpu.h"
+#include "separable.h"
+
+// Each target column's window, weights and scale.
+template <class F> struct FilterColumns {
+    std::vector<typename F::Window> windows;
+    std::vector<typename F::Weight> weights;  // end to end
+    std::vector<typename F::Scale> scales;
+
+    INLINE explicit FilterColumns(const FilterAxis& axis)
+        : windows(axis.target_length), scales(axis.target_length) {
+        size_t taps = 0;
+        for (int x = 0; x < axis.target_length; ++x)
+            taps += (windows[x] = F::window(axis, x)).count;
+        weights.resize(taps);
+        auto* weight = weights.data();
+        for (int x = 0; x < axis.target_length; ++x) {
+            typename F::Weight sum = 0;
+            for (int k = 0; k < windows[x].count; ++k)
+                sum += * weight++ = F::weight(axis, windows[x], k);
+            scales[x] = F::scale(sum);
+        }
+    }
+};
+
+template <class F>
+INLINE auto reduce_columns(const FilterJob& job, int64_t image, int y,
+                           typename F::Partial* __restrict line) {
+    using T = typename F::Sample;
+    const Tensor source = job.source;
+    const auto window = F::window(job.y, y);
+    const int length = row_samples(source);
+    typename F::Weight weights = 0;
+    for (int i = 0; i < length; ++i) line[i] = F::NOTHING;
+    for (int k = 0; k < window.count; ++k) {
+        const auto weight = F::weight(job.y, window, k);
+        weights += weight;
+        uint8_t* const row = row_start(source, image, window.first + k);
+        if (has_packed_rows<T>(source))
+            for (int i = 0; i < length; ++i)
+                line[i] = F::add_sample(line[i], weight, reinterpret_cast<const T*>(row)[i]);
+        else
+            for (int i = 0; i < length; ++i)
+                line[i] = F::add_sample(line[i], weight, sample_at<T>(source, row, i));
+    }
+    return weights;
+}
+
+// A pixel's channels are the lanes of one vector. With three, the spare lane is never used.
+template <class F, int LANES>
+INLINE void reduce_line(const FilterColumns<F>& columns, const typename F::Partial* line,
+                        int channels, typename F::Total* __restrict totals) {
+    const auto* weight = columns.weights.data();
+    for (const auto& window : columns.windows) {
+        const auto* partials = line + window.first * channels;
+        typename F::Total total[LANES];
+        for (int c = 0; c < LANES; ++c) total[c] = F::NOTHING;
+        for (int k = 0; k < window.count; ++k, ++weight, partials += channels)
+#pragma GCC unroll 1
+            for (int c = 0; c < LANES; ++c)
+                total[c] = F::add_partial(total[c], *weight, partials[c]);
+        memcpy(totals, total, sizeof total);
+        totals += channels;
+    }
+}
+
+template <class F>
+VECTORISED void filter_band(const FilterJob& job, int64_t image, int band, int bands) {
+    using T = typename F::Sample;
+    const Tensor target = job.target;
+    const int top = band * target.height / bands, bottom = (band + 1) * target.height / bands;
+    if (top == bottom) return;
+    const int channels = target.channels, length = row_samples(target);
+    const FilterColumns<F> columns(job.x);
+    std::vector<typename F::Partial> line(row_samples(job.source) + 3);
+    std::vector<typename F::Total> totals(length + 3);
+    std::vector<typename F::Scale> scales(length);
+    for (int i = 0; i < length; ++i) scales[i] = columns.scales[place_of(i, channels).x];
+    const auto* const total = totals.data();
+    const auto* const across = scales.data();
+    for (int y = top; y < bottom; ++y) {
+        const auto down = F::scale(reduce_columns<F>(job, image, y, line.data()));
+        if (channels == 1) reduce_line<F, 1>(columns, line.data(), 1, totals.data());
+        else reduce_line<F, 4>(columns, line.data(), channels, totals.data());
+        uint8_t* const row = row_start(target, image, y);
+        if (has_packed_rows<T>(target))
+            for (int i = 0; i < length; ++i)
+                reinterpret_cast<T*>(row)[i] = F::finish(total[i], across[i], down);
+        else
+            for (int i = 0; i < length; ++i)
+                sample_at<T>(target, row, i) = F::finish(total[i], across[i], down);
+    }
+}
+
+// Every band makes its own tables, so there are only as many as keep the threads busy.
+inline int bands_for(int64_t images) { return ceil_div(2 * int64_t(thread_count()), images); }
+
+template <template <class> class Filter> void filter_image(const FilterJob& job) {
+    const int bands = bands_for(job.target.images);
+    with_sample_type(job.source.type, [&](auto zero) {
+        parallel_for(job.target.images * bands, [&](int64_t i) {
+            filter_band<Filter<decltype(zero)>>(job, i / bands, i % bands, bands);
+        });
+    });
+}

@@ -1,0 +1,84 @@
+"""What the operations accept, and the steps around every one that makes an image of a new size."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dctcodec.arrays import Array, as_array, on_device
+from dctcodec.backends import Queue, choose
+from dctcodec.tensors import deliver, nhwc
+
+Size: TypeAlias = tuple[int, int]
+Stage: TypeAlias = Callable[[Queue, Array, Array], None]  # from a source to a target
+Choice = TypeVar("Choice")
+
+LONGEST_SIDE = 1 << 28  # the stages count a row's samples in 32 bits
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
+
+
+def as_image(value: Any, name: str = "the image") -> Array:
+    if getattr(value, "mode", None) in ("P", "PA"):
+        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
+    image = as_array(value)
+    if image.dtype.kind in "OSU":
+        raise TypeError(f"{name} must be an array or a Pillow image, not {type(value).__name__}")
+    as_sample_type(image.dtype, name)
+    if not 2 <= image.ndim <= 4:
+        raise ValueError(f"{name} must be HW, HWC or NHWC, but has shape {image.shape}")
+    _, height, width, channels = nhwc(image)
+    if not 1 <= channels <= 4:
+        raise ValueError(
+            f"{name} must have 1 to 4 channels, but has shape {image.shape}: channels come last, "
+            "so transpose CHW, and add an axis to a batch of grey images"
+        )
+    if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE):
+        raise ValueError(f"{name} must have sides of 1 to {LONGEST_SIDE}, not {width}x{height}")
+    return image
+
+
+def as_sample_type(dtype: DTypeLike, name: str) -> np.dtype[Any]:
+    dtype = np.dtype(dtype)
+    if dtype not in _TYPES:
+        raise TypeError(f"{name} must be uint8, uint16 or float32, not {dtype}")
+    return dtype
+
+
+def as_size(size: Any) -> Size:
+    try:
+        width, height = map(operator.index, size)
+    except (TypeError, ValueError):
+        raise TypeError(f"size must be two whole numbers, (width, height), not {size!r}") from None
+    if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE):
+        raise ValueError(f"size must have sides of 1 to {LONGEST_SIDE}, not {width}x{height}")
+    return width, height
+
+
+def as_number(value: Any, name: str) -> float:
+    if not isinstance(value, int | float | np.integer | np.floating):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    if not abs(number := float(value)) <= _LARGEST_FLOAT:
+        raise ValueError(f"{name} must be finite and fit float32, not {value}")
+    return number
+
+
+def look_up(name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
+    if not isinstance(key, str) or key not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {key!r}")
+    return choices[key]
+
+
+def make_image(stage: Stage, image: Array, size: Size, backend: str) -> Array:
+    """Runs a stage from `image` to a new, packed image that differs from it only in size."""
+    shape, on_gpu = image.shape, on_device(image)
+    rows = int(len(shape) == 4)
+    with choose(backend, on_gpu).queue() as queue:
+        target = queue.empty((*shape[:rows], size[1], size[0], *shape[rows + 2 :]), image.dtype)
+        if 0 not in shape:
+            stage(queue, queue.read(image), target)
+        return deliver(queue, target, on_gpu)

@@ -1,0 +1,94 @@
+"""Resizing images and displacement fields."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from dctcodec.arrays import Array
+from dctcodec.backends import Kernel, Queue
+from dctcodec.ops.images import Size, Stage, as_image, as_number, as_size, look_up, make_image
+from dctcodec.ops.separable import plan, run_filter
+from dctcodec.structs import constant
+from dctcodec.tensors import nhwc, tensor
+
+_BILINEAR = Kernel("bilinear", "bilinear", "Bilinear")
+_RESAMPLE = Kernel("resample", "resample", "FilterJob")
+_RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
+
+_TILE_SAMPLES = constant("BILINEAR_THREADS") * constant("BILINEAR_SAMPLES")
+_MOST_ROWS = constant("BILINEAR_MOST_ROWS")
+_ENOUGH_TILES = 4096  # to keep a large GPU evenly busy
+
+
+def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "auto") -> Array:
+    """The image at `size`, (width, height). Pixel centres are at half-integers.
+
+    "bilinear" interpolates between the four nearest pixels. "supersample" averages four such
+    samples, as video scalers do. "antialias" is a triangle filter as wide as the reduction,
+    within one level of Pillow's BILINEAR, and is the one for thumbnails.
+
+    >>> resize(np.uint8([[0, 100]]), (4, 1))
+    array([[  0,  25,  75, 100]], dtype=uint8)
+    """
+    return make_image(look_up("method", method, _METHODS), as_image(image), as_size(size), backend)
+
+
+def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto") -> Array:
+    """A displacement field enlarged bilinearly to `size`, with its values multiplied by `scale`.
+
+    >>> upscale_field(np.float32([[-1, 1]]), (4, 1), 2)
+    array([[-2., -1.,  1.,  2.]], dtype=float32)
+    """
+    field = as_image(field, "the field")
+    if nhwc(field)[3] > 2:
+        raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
+    # No position is more than half a sample outside, where mirroring is the same as clamping.
+    stage = partial(_bilinear, gain=as_number(scale, "scale"))
+    return make_image(stage, field, as_size(size), backend)
+
+
+def antialias_all(queue: Queue, sources: Sequence[Array], targets: Sequence[Array]) -> None:
+    """Resizes each source into its target as method="antialias" does, in one launch.
+
+    They are HW or HWC uint8 arrays in the queue's memory, with any sizes and strides, and each
+    pair has the same number of channels.
+    """
+    jobs, tiles = [], 0
+    for source, target in zip(sources, targets, strict=True):
+        job, count = plan(_antialias, source, target, tiles)
+        jobs.append(job)
+        tiles += count
+    if jobs:
+        batch = _RESAMPLE_BATCH.parameters.pack_in_order(queue.upload(b"".join(jobs)), len(jobs))
+        queue.run(_RESAMPLE_BATCH, tiles, batch)
+
+
+def _bilinear(queue: Queue, source: Array, target: Array, gain: float = 1) -> None:
+    _, source_height, source_width, _ = nhwc(source)
+    images, height, width, channels = nhwc(target)
+    across = -(-width * channels // _TILE_SAMPLES)
+    rows = max(2, min(images * height * across // _ENOUGH_TILES, _MOST_ROWS))
+    down = -(-height // rows)
+    steps = source_width / width, source_height / height
+    parameters = _BILINEAR.parameters.pack_in_order(
+        tensor(source), tensor(target), *steps, gain, rows, across, down
+    )
+    queue.run(_BILINEAR, images * across * down, parameters)
+
+
+def _supersample(step: float) -> tuple[float, float]:
+    weight = min(max((step - 1) / 2, 0), 1)
+    return 1, weight / (0.5 + weight)
+
+
+def _antialias(step: float) -> tuple[float, float]:
+    return max(step, 1), 0
+
+
+_METHODS: dict[str, Stage] = {
+    "bilinear": _bilinear,
+    "supersample": partial(run_filter, _RESAMPLE, _supersample),
+    "antialias": partial(run_filter, _RESAMPLE, _antialias),
+}
