@@ -5,7 +5,12 @@ from dctcodec.arrays import DeviceArray
 from dctcodec.backends import release_memory
 from dctcodec.backends.host import set_threads
 from dctcodec.errors import BackendError, DecodeError, Error, LimitError
+from dctcodec.jpeg.tables import quant_table
 from dctcodec.measures import mse, psnr, ssim
+from dctcodec.stages.blocks import tile, untile, unzigzag, zigzag
+from dctcodec.stages.colour import downsample, rgb_to_ycbcr, upsample, ycbcr_to_rgb
+from dctcodec.stages.quantisation import dequantize, quantize
+from dctcodec.stages.transform import dct, idct
 
 __version__ = "0.1.0"
 
@@ -15,10 +20,23 @@ __all__ = [
     "DeviceArray",
     "Error",
     "LimitError",
+    "dct",
+    "dequantize",
+    "downsample",
+    "idct",
     "mse",
     "ops",
     "psnr",
+    "quant_table",
+    "quantize",
     "release_memory",
+    "rgb_to_ycbcr",
     "set_threads",
     "ssim",
+    "tile",
+    "untile",
+    "unzigzag",
+    "upsample",
+    "ycbcr_to_rgb",
+    "zigzag",
 ]

@@ -1,0 +1,34 @@
+#include "tile_stages.h"
+#include "tiles.cuh"
+
+constexpr int THREADS = 8 * TILES_AT_ONCE;
+
+// A thread for each row of a tile. A warp has four neighbouring tiles, so it uses the whole of each
+// 32-byte sector that it touches, in a plane or in an array of blocks.
+template <class Row> INLINE void each_row(const TileJob& p) {
+    const int t = threadIdx.x / 8;
+    const Tile tile = locate_own_tiles(p)[t];
+    if (t < own_tile_count(p)) Row::run(p, tile, threadIdx.x % 8);
+}
+
+KERNEL(THREADS) copy_tiles(const TileJob p) {
+    with_number_type(p.grid.from.type, [&](auto zero) { each_row<CopyRow<decltype(zero)>>(p); });
+}
+
+KERNEL(THREADS) reorder_tiles(const TileJob p) {
+    with_number_type(p.grid.from.type, [&](auto zero) { each_row<ReorderRow<decltype(zero)>>(p); });
+}
+
+KERNEL(THREADS) quantise_tiles(const TileJob p) {
+    with_number_type(p.grid.from.type,
+                     [&](auto zero) { each_row<QuantiseRow<decltype(zero)>>(p); });
+}
+
+KERNEL(THREADS) dequantise_tiles(const TileJob p) {
+    with_integer_type(p.grid.from.type,
+                      [&](auto zero) { each_row<DequantiseRow<decltype(zero)>>(p); });
+}
+
+KERNEL(THREADS) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow>(p); }
+KERNEL(THREADS) downsample_tiles(const TileJob p) { each_row<DownsampleRow>(p); }
+KERNEL(THREADS) upsample_tiles(const TileJob p) { each_row<UpsampleRow>(p); }

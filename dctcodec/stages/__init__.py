@@ -1,0 +1,1 @@
+"""JPEG's stages one at a time, as functions on NumPy and GPU arrays."""

@@ -1,0 +1,53 @@
+"""Checks the arrays that callers hand to the stages."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dctcodec.arrays import Array, DeviceArray, as_array
+from dctcodec.stages.grid import ELEMENT_TYPES
+
+
+def samples(x: Any) -> Array:
+    """An argument as an array of real numbers, for a stage that only moves them."""
+    if type(x) is not DeviceArray and getattr(x, "mode", None) in ("P", "PA"):
+        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
+    array = as_array(x)
+    if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
+        raise TypeError(f"a stage takes integers or floats of up to 64 bits, not {array.dtype}")
+    return array
+
+
+def numbers(x: Any, needs_integers: str = "") -> Array:
+    """An argument as an array of a type that the stages compute with.
+
+    `needs_integers` names a caller that takes no floats.
+    """
+    array = samples(x)
+    if needs_integers and array.dtype.kind == "f":
+        raise TypeError(f"{needs_integers} takes integers, not {array.dtype}: round and convert")
+    if array.dtype in ELEMENT_TYPES:
+        return array
+    if isinstance(array, DeviceArray):
+        names = ", ".join(map(str, ELEMENT_TYPES))
+        raise TypeError(f"a GPU array must be one of {names}, not {array.dtype}")
+    if not needs_integers:
+        return array.astype(np.float64)
+    if ((narrow := array.astype(np.int32)) != array).any():
+        raise ValueError(f"{needs_integers} takes integers that fit in int32")
+    return narrow
+
+
+def check_whole_tiles(x: Array) -> None:
+    if len(x.shape) < 2 or x.shape[-1] % 8 or x.shape[-2] % 8:
+        raise ValueError(
+            f"the last two axes must be multiples of 8, but the shape is {x.shape}: "
+            "tile() pads a plane and cuts it into blocks"
+        )
+
+
+def check_planes(x: Array) -> None:
+    if x.ndim < 2:
+        raise ValueError(f"a plane must have shape (..., height, width), not {x.shape}")
