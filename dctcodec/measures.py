@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from dctcodec.arrays import Array, DeviceArray, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc, read_mask, tensor
+from dctcodec.tensors import as_samples, nhwc, read_mask, tensor
 
 Breakdown: TypeAlias = Literal["channel", "image", "block"]
 Values: TypeAlias = NDArray[np.float64]
@@ -172,9 +172,7 @@ def ssim(
 
 
 def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Array, Array]:
-    if any(getattr(image, "mode", None) in ("P", "PA") for image in (first, second)):
-        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
-    a, b = as_array(first), as_array(second)
+    a, b = as_samples(first), as_samples(second)
     if a.shape != b.shape:
         raise ValueError(f"the images differ in shape: {a.shape} and {b.shape}")
     if a.dtype != b.dtype:

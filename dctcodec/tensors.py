@@ -1,13 +1,22 @@
 """Hands the toolkit's arrays to a stage, and its results back to the caller."""
 
+from typing import Any
+
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, Shape, address
+from dctcodec.arrays import Array, DeviceArray, Shape, address, as_array
 from dctcodec.backends import Queue
 from dctcodec.structs import Struct, enumeration
 
 _TENSOR = Struct("Tensor")
-_TYPES = {np.dtype(name): value for name, value in enumeration("ElementType").items()}
+ELEMENT_TYPES = {np.dtype(name): value for name, value in enumeration("ElementType").items()}
+
+
+def as_samples(image: Any) -> Array:
+    """`as_array`, unless that would give numbers that are not the image's samples."""
+    if getattr(image, "mode", None) in ("P", "PA"):
+        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
+    return as_array(image)
 
 
 def tensor(array: Array) -> bytes:
@@ -17,7 +26,7 @@ def tensor(array: Array) -> bytes:
         shape, strides = (*shape, 1), (*strides, array.dtype.itemsize)
     if len(shape) == 3:
         shape, strides = (1, *shape), (0, *strides)
-    return _TENSOR.pack_in_order(address(array), *shape, *strides, _TYPES[array.dtype])
+    return _TENSOR.pack_in_order(address(array), *shape, *strides, ELEMENT_TYPES[array.dtype])
 
 
 def nhwc(image: Array) -> Shape:

@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, as_array
-from dctcodec.stages.grid import ELEMENT_TYPES
+from dctcodec.arrays import Array, DeviceArray
+from dctcodec.tensors import ELEMENT_TYPES, as_samples
 
 
 def samples(x: Any) -> Array:
     """An argument as an array of real numbers, for a stage that only moves them."""
-    if type(x) is not DeviceArray and getattr(x, "mode", None) in ("P", "PA"):
-        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
-    array = as_array(x)
+    array = as_samples(x)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"a stage takes integers or floats of up to 64 bits, not {array.dtype}")
     return array

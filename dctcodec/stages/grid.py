@@ -13,13 +13,13 @@ import numpy as np
 from dctcodec.arrays import Array, DeviceArray, Exported, Shape, address
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.errors import LimitError
-from dctcodec.structs import Struct, constant, enumeration
+from dctcodec.structs import Struct, constant
+from dctcodec.tensors import ELEMENT_TYPES, deliver
 
 _AXES = constant("TILE_AXES")
 _TILES_AT_ONCE = constant("TILES_AT_ONCE")
 _LAYOUT = Struct("TileLayout")
 _GRID = Struct("TileGrid")
-ELEMENT_TYPES = {np.dtype(name): value for name, value in enumeration("ElementType").items()}
 # Stages that only move samples take any type, as one of the same size.
 _TYPES_BY_SIZE = {dtype.itemsize: value for dtype, value in ELEMENT_TYPES.items()}
 
@@ -100,7 +100,7 @@ class Stage:
             else:
                 x, out = queue.read_all([x, out])
             self._run(queue, x, out, queue.upload(table) if table else 0, cell)
-            return out if on_gpu else queue.download(out)
+            return deliver(queue, out, on_gpu)
 
     def _run(self, queue: Queue, x: Array, out: Array, table: int, cell: tuple[int, int]) -> None:
         thread_blocks, grid = _grid(self, _geometry(x), _geometry(out))
