@@ -1,0 +1,126 @@
+"""Checks and times a function on arrays: on the GPU beside a plain copy, and on the CPU."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, TypeAlias
+
+import numpy as np
+
+import dctcodec as dc
+from benchmarks.harness import (
+    Options,
+    Table,
+    Timing,
+    attempt,
+    device_copy_time,
+    has_gpu,
+    kernel_time,
+    to_gpu,
+    wall_time,
+)
+from dctcodec.backends.host import threads
+
+Function: TypeAlias = Callable[..., Any]
+
+_GPU_PEERS = {"torch": "torch", "CuPy": "cupy"}
+_SHARES = {"kernel, of copy": "kernel", "call, of copy": "dctcodec"}
+_PEER_SLACK = 10  # peers need not be as accurate, but must do the same job
+
+
+@dataclass(frozen=True)
+class Case:
+    """A job. A peer is a function of its own library's arrays; `reference` names one of them."""
+
+    name: str
+    make_inputs: Callable[[], Sequence[Any]]
+    ours: Function
+    reference: str
+    peers: Mapping[str, Function] = field(default_factory=dict)
+    tolerance: float = 0.0
+
+    @cached_property
+    def inputs(self) -> Sequence[Any]:
+        return self.make_inputs()
+
+    @cached_property
+    def expected(self) -> Any:
+        return np.asarray(self.peers[self.reference](*self.inputs))
+
+    def check(self, result: Any, slack: float = 1) -> None:
+        result = np.asarray(result)
+        if result.shape != self.expected.shape:
+            raise AssertionError(f"the shape is {result.shape}, not {self.expected.shape}")
+        error = np.abs(np.subtract(result, self.expected, dtype=np.float32)).max()
+        if not error <= slack * self.tolerance:  # NaN fails
+            raise AssertionError(f"the result is off by {error:.2g}")
+
+
+def race(options: Options, title: str, cases: Callable[[], Iterable[Case]], *host: str) -> None:
+    """Prints a table for the GPU, for one CPU thread and for all. `host` names the CPU's peers."""
+    if has_gpu():
+        peers = [n for n, module in _GPU_PEERS.items() if options.peers and find_spec(module)]
+        columns = ["dctcodec", "kernel", "copy", *_SHARES, *peers]
+        table = Table(options, f"{title}, GPU arrays", columns, peers)
+        for case in cases():
+            if options.wants(cell := f"{case.name}, GPU"):
+                table.add(cell, _on_gpu(case, peers, options.budget))
+    peers = list(host) if options.peers else []
+    for label, count in {"one thread": 1, "all cores": threads()}.items():
+        dc.set_threads(count)
+        table = Table(options, f"{title}, CPU backend, {label}", ["dctcodec", *peers])
+        for case in cases():
+            if options.wants(cell := f"{case.name}, {label}"):
+                table.add(cell, _on_cpu(case, peers, options.budget))
+
+
+def _on_cpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
+    def measure(function: Function, slack: float) -> float:
+        case.check(function(*case.inputs), slack)
+        return wall_time(lambda arrays: function(*arrays), [case.inputs], budget)
+
+    times = {"dctcodec": attempt(partial(measure, partial(case.ours, backend="cpu"), 1))}
+    for peer in filter(case.peers.__contains__, peers):
+        times[peer] = attempt(partial(measure, case.peers[peer], _PEER_SLACK))
+    return times
+
+
+def _on_gpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
+    times: dict[str, Timing] = {}
+
+    def measure() -> float:
+        arrays = list(map(to_gpu, case.inputs))
+        case.check(result := case.ours(*arrays))
+        # The copy moves as many bytes as the job must. An `out` is both an input and the result.
+        touched = {id(a): a.nbytes for a in [*arrays, result] if isinstance(a, dc.DeviceArray)}
+        times["copy"] = device_copy_time(sum(touched.values()) // 2)
+        times["kernel"] = kernel_time(lambda: case.ours(*arrays))
+        return wall_time(lambda arrays: case.ours(*arrays), [arrays], budget)
+
+    times["dctcodec"] = attempt(measure)
+    for share, column in _SHARES.items():
+        if isinstance(copy := times.get("copy"), float) and isinstance(
+            t := times.get(column), float
+        ):
+            times[share] = f"{copy / t:.0%}"
+    for peer in filter(case.peers.__contains__, peers):
+        times[peer] = attempt(partial(_time_gpu_peer, case, peer, budget))
+    return times
+
+
+def _time_gpu_peer(case: Case, peer: str, budget: float) -> float:
+    library, function = import_module(_GPU_PEERS[peer]), case.peers[peer]
+    if peer == "torch":
+        upload, synchronise = partial(library.tensor, device="cuda"), library.cuda.synchronize
+    else:
+        upload, synchronise = library.asarray, library.cuda.runtime.deviceSynchronize
+    arrays = list(map(upload, case.inputs))
+    result = function(*arrays)
+    if not isinstance(result, float):
+        result = result.cpu() if peer == "torch" else result.get()
+    case.check(result, _PEER_SLACK)
+    return wall_time(lambda arrays: function(*arrays), [arrays], budget, synchronise)

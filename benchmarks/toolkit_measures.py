@@ -1,0 +1,99 @@
+"""`psnr` and `ssim` beside scikit-image, torch and CuPy.
+
+The targets are twice the speed of scikit-image and of torch, and for `psnr` of a large image, 70%
+of a copy's speed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from skimage import metrics
+
+import dctcodec as dc
+from benchmarks.array_race import Case, race
+from benchmarks.harness import Options
+from benchmarks.pictures import SIZES, mosaic, photos
+from benchmarks.workloads import Settings, pillow_decode, pillow_encode
+
+_PEAK = 255
+_GAUSSIAN = np.exp(-(np.arange(-5, 6, dtype=np.float32) ** 2) / (2 * 1.5**2))
+_GAUSSIAN /= _GAUSSIAN.sum()
+
+
+def run(options: Options) -> None:
+    race(options, "Measures", partial(_cases, options.corpus), "scikit-image")
+
+
+def _cases(corpus: Path | None) -> Iterator[Case]:
+    psnr = {
+        "scikit-image": partial(metrics.peak_signal_noise_ratio, data_range=_PEAK),
+        "torch": _torch_psnr,
+        "CuPy": _cupy_psnr,
+    }
+    ssim = {"scikit-image": _skimage_ssim, "torch": _torch_ssim}
+    measures = [(dc.psnr, psnr, "24 MP"), (dc.ssim, ssim, "4K")]
+    for measure, peers, large in measures:
+        ours = partial(measure, data_range=_PEAK)
+        for size in "512x512", large:
+            for dtype in "uint8", "float32":
+                name, pair = (
+                    f"{measure.__name__}, {dtype} RGB, {size}",
+                    partial(_pair, corpus, size, dtype),
+                )
+                yield Case(name, pair, ours, "scikit-image", peers, 1e-4)
+
+
+def _pair(corpus: Path | None, size: str, dtype: str) -> list[Any]:
+    """A picture, and what JPEG makes of it."""
+    picture = mosaic(photos(corpus), SIZES[size], seed=0)
+    return [picture.astype(dtype), pillow_decode(pillow_encode(picture, Settings())).astype(dtype)]
+
+
+def _decibels(error: Any) -> float:
+    return 10 * math.log10(_PEAK**2 / float(error))
+
+
+def _torch_psnr(a: Any, b: Any) -> float:
+    from torch.nn.functional import mse_loss
+
+    return _decibels(mse_loss(a.float(), b.float()))
+
+
+def _cupy_psnr(a: Any, b: Any) -> float:
+    difference = a.astype(np.float32, copy=False) - b
+    return _decibels((difference * difference).mean())
+
+
+def _skimage_ssim(a: Any, b: Any) -> Any:
+    options = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
+    return metrics.structural_similarity(a, b, data_range=_PEAK, channel_axis=2, **options)
+
+
+@cache
+def _torch_window(device: Any) -> Any:
+    import torch
+
+    return torch.tensor(_GAUSSIAN, device=device).repeat(3, 1, 1, 1)
+
+
+def _torch_ssim(a: Any, b: Any) -> float:
+    """Five local moments, each from two one-dimensional convolutions."""
+    from torch.nn.functional import conv2d
+
+    window = _torch_window(a.device)
+
+    def blur(x: Any) -> Any:
+        return conv2d(conv2d(x, window, groups=3), window.transpose(2, 3), groups=3)
+
+    a, b = (image.permute(2, 0, 1)[None].contiguous() / _PEAK for image in (a, b))
+    mean_a, mean_b = blur(a), blur(b)
+    product, squares = mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
+    covariance, variances = blur(a * b) - product, blur(a * a) + blur(b * b) - squares
+    luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
+    return float((luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean())
