@@ -21,14 +21,14 @@ KERNEL(THREADS) reorder_tiles(const TileJob p) {
 
 KERNEL(THREADS) quantise_tiles(const TileJob p) {
     with_number_type(p.grid.from.type,
-                     [&](auto zero) { each_row<QuantiseRow<decltype(zero)>>(p); });
+                     [&](auto zero) { each_row<RowsByStep<Quantise, decltype(zero), 1>>(p); });
 }
 
 KERNEL(THREADS) dequantise_tiles(const TileJob p) {
     with_integer_type(p.grid.from.type,
-                      [&](auto zero) { each_row<DequantiseRow<decltype(zero)>>(p); });
+                      [&](auto zero) { each_row<RowsByStep<Dequantise, decltype(zero), 1>>(p); });
 }
 
-KERNEL(THREADS) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow>(p); }
-KERNEL(THREADS) downsample_tiles(const TileJob p) { each_row<DownsampleRow>(p); }
-KERNEL(THREADS) upsample_tiles(const TileJob p) { each_row<UpsampleRow>(p); }
+KERNEL(THREADS) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow<8>>(p); }
+KERNEL(THREADS) downsample_tiles(const TileJob p) { each_row<DownsampleRow<8>>(p); }
+KERNEL(THREADS) upsample_tiles(const TileJob p) { each_row<UpsampleRow<8>>(p); }

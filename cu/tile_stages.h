@@ -3,8 +3,6 @@
 // The arithmetic is the codec's own, from colour.h, quantise.h and sampling.h.
 #pragma once
 
-#include <type_traits>
-
 #include "colour.h"
 #include "quantise.h"
 #include "sampling.h"
@@ -18,17 +16,17 @@
 #endif
 
 // Past the edge of the source's plane, its last row and column repeat.
-template <class T>
-INLINE Run<T> read_row(const TileJob& p, const Tile& tile, int y, int channel = 0) {
+template <class T, int N = 8>
+INLINE Run<T, N> read_row(const TileJob& p, const Tile& tile, int y, int channel = 0) {
     const TileLayout& from = p.grid.from;
     const int64_t row = lesser<int64_t>(y, from.height - 1 - tile.top);
-    return Run<T>::read(tile.from + offset_of(from, row) + channel * from.channel_stride,
-                        from.column_stride, from.width - tile.left);
+    return Run<T, N>::read(tile.from + offset_of(from, row) + channel * from.channel_stride,
+                           from.column_stride, from.width - tile.left);
 }
 
 // Past the edge of the target's plane, nothing is written.
-template <class T>
-INLINE void write_row(const TileJob& p, const Tile& tile, int y, const Run<T>& row) {
+template <class T, int N>
+INLINE void write_row(const TileJob& p, const Tile& tile, int y, const Run<T, N>& row) {
     const TileLayout& to = p.grid.to;
     if (tile.top + y >= to.height) return;
     row.write(tile.to + offset_of(to, y), to.column_stride, to.width - tile.left);
@@ -54,67 +52,83 @@ template <class T> struct ReorderRow {
     }
 };
 
+// Makes ROWS rows of a tile with Rule::apply(sample, step, fits). A GPU's thread takes one row, and
+// a CPU fills its vectors with all eight. If any sample does not fit, no result is used.
+template <class Rule, class T, int ROWS> struct RowsByStep {
+    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
+        using Result = typename Rule::Result;
+        const TileLayout &from = p.grid.from, &to = p.grid.to;
+        Run<T> rows[ROWS];
+        Run<Result> results[ROWS];
+        for (int i = 0; i < ROWS; ++i)
+            rows[i] = Run<T>::read(tile.from + offset_of(from, y + i), from.column_stride);
+        const T* samples = reinterpret_cast<T*>(rows);
+        const int32_t* steps = p.table + 8 * y;
+        int fits = true;
+        ACROSS_RUN for (int i = 0; i < 8 * ROWS; ++i)
+            reinterpret_cast<Result*>(results)[i] = Rule::apply(samples[i], steps[i], fits);
+        if (!fits) *p.refused = true;
+        for (int i = 0; i < ROWS; ++i)
+            results[i].write(tile.to + offset_of(to, y + i), to.column_stride);
+    }
+};
+
 // The codec's quantiser takes integers. Every rounding boundary of x / step is a multiple of 1/2,
 // so counting x and the step in whole halves changes no result, even for a float.
-template <class T> struct QuantiseRow {
-    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        using Real = std::conditional_t<sizeof(T) == 8, double, float>;
-        const Run<Real> row = read_row<T>(p, tile, y).template as<Real>();
-        Run<int16_t> levels;
-        int misfits = 0;
-        ACROSS_RUN for (int x = 0; x < 8; ++x) {
-            const bool fits = (row[x] >= INT16_MIN) & (row[x] <= INT16_MAX);
-            const Real value = fits ? row[x] : 0;
-            misfits |= !fits;
-            levels[x] = quantise(int(2 * value), step_reciprocal(2 * p.table[8 * y + x]));
-        }
-        if (misfits) *p.refused = true;
-        write_row(p, tile, y, levels);
+struct Quantise {
+    using Result = int16_t;
+
+    template <class T> static INLINE Result apply(T x, int step, int& fits) {
+        const auto value = +x;  // at least an int
+        fits &= (value >= INT16_MIN) & (value <= INT16_MAX);
+        return quantise(int(2 * value), step_reciprocal(2 * step));
     }
 };
 
-template <class T> struct DequantiseRow {
-    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        Run<int32_t> row = read_row<T>(p, tile, y).template as<int32_t>();
-        int misfits = 0;
-        ACROSS_RUN for (int x = 0; x < 8; ++x) {
-            const int64_t product = int64_t(row[x]) * p.table[8 * y + x];
-            row[x] = int32_t(product);
-            misfits |= row[x] != product;
-        }
-        if (misfits) *p.refused = true;
-        write_row(p, tile, y, row);
+struct Dequantise {
+    using Result = int32_t;
+
+    static INLINE Result apply(int level, int step, int& fits) {
+        const int64_t product = int64_t(level) * step;
+        fits &= product == Result(product);
+        return Result(product);
     }
 };
 
-// The target's pixels are packed, so a row of a tile is one run of 24 bytes.
-struct ConvertColourRow {
-    using Pixels = Run<uint8_t, 24>;
+// The stages below work on bytes, and eight of those do not fill a CPU's vectors. So they make N
+// samples of a row, from the tile's left edge on.
+
+// The target's pixels are packed, so they are one run.
+template <int N> struct ConvertColourRow {
+    using Pixels = Run<uint8_t, 3 * N>;
 
     static INLINE Pixels read(const TileJob& p, const Tile& tile, int y, int64_t bytes) {
         const TileLayout& from = p.grid.from;
         if (from.column_stride == 3 && from.channel_stride == 1)
             return Pixels::read(tile.from + offset_of(from, y), 1, bytes);
         Pixels pixels;
-#pragma unroll
-        for (int channel = 0; channel < 3; ++channel) {
-            const Run<uint8_t> row = read_row<uint8_t>(p, tile, y, channel);
-#pragma unroll
-            for (int x = 0; x < 8; ++x) pixels[3 * x + channel] = row[x];
+        ACROSS_RUN for (int channel = 0; channel < 3; ++channel) {
+            const auto row = read_row<uint8_t, N>(p, tile, y, channel);
+            ACROSS_RUN for (int x = 0; x < N; ++x) pixels[3 * x + channel] = row[x];
         }
         return pixels;
+    }
+
+    template <bool INVERSE> static INLINE void convert(Pixels& pixels) {
+        ACROSS_RUN for (int x = 0; x < N; ++x) {
+            int first = pixels[3 * x], second = pixels[3 * x + 1], third = pixels[3 * x + 2];
+            if (INVERSE) ycbcr_to_rgb(first, second, third);
+            else rgb_to_ycbcr(first, second, third);
+            pixels[3 * x] = first, pixels[3 * x + 1] = second, pixels[3 * x + 2] = third;
+        }
     }
 
     static INLINE void run(const TileJob& p, const Tile& tile, int y) {
         if (tile.top + y >= p.grid.to.height) return;
         const int64_t bytes = 3 * (p.grid.to.width - tile.left);
         Pixels pixels = read(p, tile, y, bytes);
-        ACROSS_RUN for (int x = 0; x < 8; ++x) {
-            int first = pixels[3 * x], second = pixels[3 * x + 1], third = pixels[3 * x + 2];
-            if (p.inverse) ycbcr_to_rgb(first, second, third);
-            else rgb_to_ycbcr(first, second, third);
-            pixels[3 * x] = first, pixels[3 * x + 1] = second, pixels[3 * x + 2] = third;
-        }
+        if (p.inverse) convert<true>(pixels);
+        else convert<false>(pixels);
         pixels.write(tile.to + offset_of(p.grid.to, y), 1, bytes);
     }
 };
@@ -128,46 +142,59 @@ INLINE Run<uint8_t, N> read_plane(const TileJob& p, const Tile& tile, int64_t y,
 }
 
 // Cells are two samples wide, and one or two high.
-struct DownsampleRow {
-    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        Run<int> sums = {};
-        for (int i = 0; i < p.cell_height; ++i) {
-            const int64_t source_y = (tile.top + y) * p.cell_height + i;
-            const auto row = read_plane<16>(p, tile, source_y, 2 * tile.left);
-            ACROSS_RUN for (int x = 0; x < 8; ++x) sums[x] += row[2 * x] + row[2 * x + 1];
+template <int N> struct DownsampleRow {
+    template <int HEIGHT> static INLINE void sample(const TileJob& p, const Tile& tile, int y) {
+        Run<uint16_t, N> sums = {};
+        for (int i = 0; i < HEIGHT; ++i) {
+            const auto row = read_plane<2 * N>(p, tile, (tile.top + y) * HEIGHT + i, 2 * tile.left);
+            ACROSS_RUN for (int x = 0; x < N; ++x) sums[x] += row[2 * x] + row[2 * x + 1];
         }
-        Run<uint8_t> means;
-#pragma unroll
-        for (int x = 0; x < 8; ++x) means[x] = downsample(sums[x], 2, p.cell_height, x);
+        Run<uint8_t, N> means;
+        ACROSS_RUN for (int x = 0; x < N; ++x) means[x] = downsample(sums[x], 2, HEIGHT, x);
         write_row(p, tile, y, means);
+    }
+
+    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
+        if (p.cell_height == 2) sample<2>(p, tile, y);
+        else sample<1>(p, tile, y);
     }
 };
 
-struct UpsampleRow {
-    // The four source samples under the tile's row, between their two neighbours.
-    static INLINE Run<int, 6> read(const TileJob& p, const Tile& tile, int64_t y) {
+template <int N> struct UpsampleRow {
+    using Source = Run<uint16_t, N / 2 + 2>;
+
+    // The source samples under the run, between their two neighbours.
+    static INLINE Source read(const TileJob& p, const Tile& tile, int64_t y) {
         const int width = p.grid.from.width, left = tile.left;
-        const uint8_t* row = tile.from + offset_of(p.grid.from, y);
-        const auto under = read_plane<4>(p, tile, y, left / 2);
-        return {row[farther(left, width) * p.grid.from.column_stride],
-                under[0], under[1], under[2], under[3],
-                row[farther(left + 7, width) * p.grid.from.column_stride]};
+        const auto under = read_plane<N / 2>(p, tile, y, left / 2);
+        Source source;
+        ACROSS_RUN for (int x = 0; x < N / 2; ++x) source[1 + x] = under[x];
+        source[0] = tile.from[offset_of(p.grid.from, y, farther(left, width))];
+        source[N / 2 + 1] = tile.from[offset_of(p.grid.from, y, farther(left + N - 1, width))];
+        return source;
+    }
+
+    template <bool FILTER_X, bool FILTER_Y>
+    static INLINE void sample(const TileJob& p, const Tile& tile, int y) {
+        const int row = tile.top + y;
+        const Source near = read(p, tile, row >> (p.cell_height - 1));
+        const Source far = FILTER_Y ? read(p, tile, farther(row, p.grid.from.height)) : near;
+        Source columns;
+        ACROSS_RUN for (int x = 0; x < N / 2 + 2; ++x) columns[x] = triangle(near[x], far[x]);
+        Run<uint8_t, N> samples;
+        ACROSS_RUN for (int x = 0; x < N / 2; ++x) {
+            const int own = columns[x + 1], before = columns[x], after = columns[x + 2];
+            samples[2 * x] = upsample(own, FILTER_X ? before : own, FILTER_X, FILTER_Y, 0, y);
+            samples[2 * x + 1] = upsample(own, FILTER_X ? after : own, FILTER_X, FILTER_Y, 1, y);
+        }
+        write_row(p, tile, y, samples);
     }
 
     static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        const int row = tile.top + y;
-        if (row >= p.grid.to.height) return;
+        if (tile.top + y >= p.grid.to.height) return;
         // As in libjpeg-turbo, a plane this narrow has its samples repeated.
-        const bool filter_x = p.grid.from.width > 2, filter_y = filter_x && p.cell_height == 2;
-        const Run<int, 6> near = read(p, tile, row >> (p.cell_height - 1));
-        const Run<int, 6> far = filter_y ? read(p, tile, farther(row, p.grid.from.height)) : near;
-        Run<uint8_t> samples;
-#pragma unroll
-        for (int x = 0; x < 8; ++x) {
-            const int i = 1 + x / 2, j = x % 2 ? i + 1 : i - 1;
-            const int own = triangle(near[i], far[i]), other = triangle(near[j], far[j]);
-            samples[x] = upsample(own, filter_x ? other : own, filter_x, filter_y, x, y);
-        }
-        write_row(p, tile, y, samples);
+        if (p.grid.from.width <= 2) sample<false, false>(p, tile, y);
+        else if (p.cell_height == 2) sample<true, true>(p, tile, y);
+        else sample<true, false>(p, tile, y);
     }
 };

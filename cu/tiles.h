@@ -81,7 +81,7 @@ template <class T, int N = 8> struct alignas(RUN_ALIGNMENT<T, N>) Run {
     T values[N];
 
     INLINE T& operator[](int i) { return values[i]; }
-    INLINE T operator[](int i) const { return values[i]; }
+    INLINE const T& operator[](int i) const { return values[i]; }
 
     static INLINE bool is_packed(const uint8_t* at, int64_t stride, int64_t available = N) {
         return stride == sizeof(T) && available >= N && uintptr_t(at) % alignof(Run) == 0;

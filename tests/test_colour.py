@@ -18,7 +18,7 @@ import dctcodec as dc
 CELL_HEIGHTS = {"4:2:2": 1, "4:2:0": 2}
 every_subsampling = pytest.mark.parametrize("subsampling", CELL_HEIGHTS)
 every_size = pytest.mark.parametrize(
-    "shape", [(1, 1), (9, 3), (6, 4), (2, 5), (16, 16), (17, 33), (30, 70), (35, 18)]
+    "shape", [(1, 1), (9, 3), (6, 4), (2, 5), (16, 16), (17, 33), (30, 70), (35, 18), (5, 531)]
 )
 PIXEL_VIEWS = {
     "batch": lambda x: x.reshape(2, 20, 32, 3),
@@ -33,7 +33,7 @@ PIXEL_VIEWS = {
 
 def test_rgb_to_ycbcr_is_the_encoders(place):
     corners = 255 * np.indices((2, 2, 2), np.uint8).reshape(3, 8).T
-    colours = noise((61, 67, 3))
+    colours = noise((31, 139, 3))
     colours[0, :8] = corners
     # At quality 100, a flat block comes back as it went in.
     file = pillow_file(colours.repeat(8, 0).repeat(8, 1), quality=100, subsampling="4:4:4")
@@ -41,7 +41,7 @@ def test_rgb_to_ycbcr_is_the_encoders(place):
 
 
 def test_ycbcr_to_rgb_is_the_decoders(place):
-    file = pillow_file(noise((61, 67, 3)) // 128 * 255, quality=30, subsampling="4:4:4")
+    file = pillow_file(noise((31, 139, 3)) // 128 * 255, quality=30, subsampling="4:4:4")
     assert_equal(dc.ycbcr_to_rgb(place(pillow_pixels(file, "YCbCr"))), pillow_pixels(file))
 
 

@@ -9,7 +9,7 @@ template <class T> INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
     using Sum = std::conditional_t<sizeof(T) == 1, uint32_t, ErrorSum<T>>;
     constexpr int LANES = IS_FLOAT<T> ? 16 : 1;
     Sum sums[LANES] = {}, sum = 0;
-    int i = 0;
+    int64_t i = 0;  // an int may wrap, which would keep the loop from being vectorised
     for (; i < piece.count / LANES * LANES; i += LANES)
         for (int j = 0; j < LANES; ++j) sums[j] += squared_error(piece.a[i + j], piece.b[i + j]);
     for (; i < piece.count; ++i) sum += squared_error(piece.a[i], piece.b[i]);

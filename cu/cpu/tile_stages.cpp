@@ -8,6 +8,20 @@ template <class Row> static void each_row(const TileJob& job) {
     });
 }
 
+template <class Rule, class T> static void each_tile(const TileJob& job) {
+    for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+        RowsByStep<Rule, T, 8>::run(p, tile, 0);
+    });
+}
+
+// One tile in every N / 8 also does the work of those to its right.
+template <template <int> class Row, int N = 64> static void each_long_row(const TileJob& job) {
+    for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+        if (tile.left % N) return;
+        for (int y = 0; y < 8; ++y) Row<N>::run(p, tile, y);
+    });
+}
+
 STAGE copy_tiles(const TileJob& p) {
     with_number_type(p.grid.from.type, [&](auto zero) { each_row<CopyRow<decltype(zero)>>(p); });
 }
@@ -18,14 +32,14 @@ STAGE reorder_tiles(const TileJob& p) {
 
 STAGE quantise_tiles(const TileJob& p) {
     with_number_type(p.grid.from.type,
-                     [&](auto zero) { each_row<QuantiseRow<decltype(zero)>>(p); });
+                     [&](auto zero) { each_tile<Quantise, decltype(zero)>(p); });
 }
 
 STAGE dequantise_tiles(const TileJob& p) {
     with_integer_type(p.grid.from.type,
-                      [&](auto zero) { each_row<DequantiseRow<decltype(zero)>>(p); });
+                      [&](auto zero) { each_tile<Dequantise, decltype(zero)>(p); });
 }
 
-STAGE convert_colour_tiles(const TileJob& p) { each_row<ConvertColourRow>(p); }
-STAGE downsample_tiles(const TileJob& p) { each_row<DownsampleRow>(p); }
-STAGE upsample_tiles(const TileJob& p) { each_row<UpsampleRow>(p); }
+STAGE convert_colour_tiles(const TileJob& p) { each_long_row<ConvertColourRow>(p); }
+STAGE downsample_tiles(const TileJob& p) { each_long_row<DownsampleRow>(p); }
+STAGE upsample_tiles(const TileJob& p) { each_long_row<UpsampleRow, 256>(p); }
