@@ -58,6 +58,14 @@ INLINE int find_job(const Job* jobs, int count, int32_t Job::*first_tile, int ti
     return low;
 }
 
+// Copies a struct to shared memory.
+template <int THREADS, class T> INLINE void load_shared(T& to, const T& from) {
+    static_assert(alignof(T) >= sizeof(uint32_t));
+    for (int i = threadIdx.x; i < sizeof(T) / sizeof(uint32_t); i += THREADS)
+        reinterpret_cast<uint32_t*>(&to)[i] = reinterpret_cast<const uint32_t*>(&from)[i];
+    __syncthreads();
+}
+
 // Copies bytes from shared memory with 16-byte stores. `from` and `to` must be equal modulo 16.
 template <int THREADS> INLINE void store_bytes(uint8_t* to, const uint8_t* from, int count) {
     const int head = lesser(int(-uintptr_t(to) % 16), count), t = threadIdx.x;

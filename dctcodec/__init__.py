@@ -4,6 +4,9 @@ from dctcodec import ops
 from dctcodec.arrays import DeviceArray
 from dctcodec.backends import release_memory
 from dctcodec.backends.host import set_threads
+from dctcodec.codec.decode import decode, decode_batch, decode_iter
+from dctcodec.codec.encode import encode, encode_batch, encode_iter
+from dctcodec.codec.info import Info, info
 from dctcodec.errors import BackendError, DecodeError, Error, LimitError
 from dctcodec.jpeg.tables import quant_table
 from dctcodec.measures import mse, psnr, ssim
@@ -19,11 +22,19 @@ __all__ = [
     "DecodeError",
     "DeviceArray",
     "Error",
+    "Info",
     "LimitError",
     "dct",
+    "decode",
+    "decode_batch",
+    "decode_iter",
     "dequantize",
     "downsample",
+    "encode",
+    "encode_batch",
+    "encode_iter",
     "idct",
+    "info",
     "mse",
     "ops",
     "psnr",

@@ -158,8 +158,10 @@ def extent(array: Array) -> tuple[int, int]:
     return -sum(r for r in reach if r < 0), sum(map(abs, reach)) + array.dtype.itemsize
 
 
-def view(base: Array, offset: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """A packed array inside the packed array `base`, `offset` bytes from its start."""
+def view(
+    base: Array, offset: int, shape: Shape, dtype: np.dtype[Any], strides: Shape | None = None
+) -> Array:
+    """An array inside the packed array `base`, `offset` bytes from its start."""
     if isinstance(base, DeviceArray):
-        return DeviceArray(base.address + offset, shape, dtype, None, base.owner)
-    return np.ndarray(shape, dtype, base, offset)
+        return DeviceArray(base.address + offset, shape, dtype, strides, base.owner)
+    return np.ndarray(shape, dtype, base, offset, strides)

@@ -1,6 +1,8 @@
 // What the CPU's thin loops share: threads, and code compiled for several instruction sets.
 #pragma once
 
+#include <sched.h>
+
 #include "common.h"
 
 // A stage has its kernel's name and takes its kernel's parameters. Python calls it through ctypes,
@@ -15,8 +17,6 @@
 #define VECTORISED
 #endif
 
-#define INLINE_LAMBDA __attribute__((always_inline))
-
 int thread_count();
 void run_tasks(int64_t count, void (*task)(const void* context, int64_t index), const void* context);
 
@@ -30,4 +30,17 @@ template <class Task> void parallel_for(int64_t count, const Task& task) {
 template <class Task> void parallel_ranges(int64_t count, int64_t grain, const Task& task) {
     parallel_for(ceil_div(count, grain),
                  [&](int64_t i) { task(i * grain, lesser((i + 1) * grain, count)); });
+}
+
+// Calls task(0) ... task(count - 1), where each task has parallel loops of its own. Many tasks get
+// a thread each, and their loops then run on it; few get all the threads in turn.
+template <class Task> void for_each_job(int count, const Task& task) {
+    if (count >= thread_count()) return parallel_for(count, task);
+    for (int i = 0; i < count; ++i) task(i);
+}
+
+// Waits for an earlier task.
+template <class Ready> void wait_until(const Ready& ready) {
+    for (int spins = 0; !ready(); ++spins)
+        if (spins > 200) sched_yield();
 }

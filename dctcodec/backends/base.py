@@ -49,8 +49,12 @@ class Queue(ABC):
         """The address of uninitialised bytes, aligned to 64."""
 
     @abstractmethod
+    def clear(self, start: int, size: int) -> int:
+        """Zeroes some bytes, and returns `start`."""
+
     def zeros(self, size: int) -> int:
         """The address of zeroed bytes, aligned to 64."""
+        return self.clear(self.scratch(size), size)
 
     @abstractmethod
     def mailbox(self, size: int) -> NDArray[np.uint8]:
@@ -59,6 +63,10 @@ class Queue(ABC):
     @abstractmethod
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
         """An uninitialised, packed array."""
+
+    def temporary(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        """Like `empty`, for an array that callers get only through `download`, if at all."""
+        return self.empty(shape, dtype)
 
     @abstractmethod
     def upload(self, data: bytes) -> int:

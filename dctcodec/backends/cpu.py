@@ -56,8 +56,7 @@ class CpuQueue(Queue):
     def scratch(self, size: int) -> int:
         return self._take(size)[1]
 
-    def zeros(self, size: int) -> int:
-        start = self.scratch(size)
+    def clear(self, start: int, size: int) -> int:
         ctypes.memset(start, 0, size)
         return start
 

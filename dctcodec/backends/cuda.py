@@ -122,8 +122,7 @@ class CudaQueue(Queue):
         self._device.append(taken := self._memory.device.take(size))
         return taken[1]
 
-    def zeros(self, size: int) -> int:
-        start = self.scratch(size)
+    def clear(self, start: int, size: int) -> int:
         self._busy = True
         driver.memset_d8_async(start, 0, size, self._stream)
         return start
@@ -136,6 +135,11 @@ class CudaQueue(Queue):
         array = DeviceArray(0, shape, dtype)
         array.address, array.owner = self._memory.lend_device(array.nbytes)
         self._held.append(array)
+        return array
+
+    def temporary(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        array = DeviceArray(0, shape, dtype)
+        array.address = self.scratch(array.nbytes)
         return array
 
     def upload(self, data: bytes) -> int:

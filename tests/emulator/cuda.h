@@ -191,6 +191,8 @@ template <class T> T atomicMin(T* a, T x) {
 template <class T> T __ldg(const T* address) { return *address; }
 static int __popc(unsigned x) { return __builtin_popcount(x); }
 static int __clz(unsigned x) { return x ? __builtin_clz(x) : 32; }
+static int __popcll(uint64_t x) { return __builtin_popcountll(x); }
+static int __clzll(uint64_t x) { return x ? __builtin_clzll(x) : 64; }
 static int __ffs(unsigned x) { return __builtin_ffs(x); }
 static int __ffsll(uint64_t x) { return __builtin_ffsll(x); }
 

@@ -1,0 +1,119 @@
+"""Works through a batch in slices, so that memory is bounded and Python overlaps with the GPU."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+
+from dctcodec.errors import Error
+
+SLICE_PIXELS = 1 << 24
+_SLICE_ITEMS = 1024
+_SLICES_IN_FLIGHT = 3
+_BAD_INPUT = (Error, OSError, TypeError, ValueError)
+
+
+class Sized(Protocol):
+    @property
+    def pixels(self) -> int: ...
+
+
+Item = TypeVar("Item", bound=Sized)
+Result = TypeVar("Result")
+
+# It starts a slice's work and yields nothing. Resumed, it waits, and yields a result for each item.
+Work: TypeAlias = Generator[list[Result | Exception], None, None]
+
+
+@dataclass(slots=True)
+class Pipeline(Generic[Item, Result]):
+    """`prepare` checks one input, given its index. `work` takes a slice of what that returns."""
+
+    prepare: Callable[[Any, int], Item]
+    work: Callable[[list[Item]], Work[Result]]
+
+    def one(self, source: Any) -> Result:
+        _, (result,) = self.work([self.prepare(source, 0)])
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def batch(self, sources: Iterable[Any], on_error: str) -> list[Any]:
+        _check(sources, on_error)
+        results: list[Any] = []
+        running: deque[tuple[list[Exception | None], Work[Result]]] = deque()
+
+        def finish_oldest() -> None:
+            slots, work = running.popleft()
+            done = iter(next(work))
+            for slot in slots:
+                results.append(result := slot or next(done))
+                if on_error == "raise" and isinstance(result, Exception):
+                    raise _with_index(result, len(results) - 1)
+
+        try:
+            for slots, items in self._slices(sources):
+                if len(running) == _SLICES_IN_FLIGHT:
+                    finish_oldest()
+                running.append((slots, work := self.work(items) if items else _nothing()))
+                next(work)
+            while running:
+                finish_oldest()
+        finally:
+            for _, work in running:
+                work.close()
+        return results
+
+    def stream(self, sources: Iterable[Any], on_error: str, batch_size: int) -> Iterator[Any]:
+        _check(sources, on_error)
+        if batch_size < 1:
+            raise ValueError(f"batch_size must be at least 1, not {batch_size}")
+
+        def results(remaining: Iterator[Any], index: int = 0) -> Iterator[Any]:
+            while done := self.batch(islice(remaining, batch_size), "return"):
+                for result in done:
+                    if on_error == "raise" and isinstance(result, Exception):
+                        raise _with_index(result, index)
+                    yield result
+                    index += 1
+
+        return results(iter(sources))
+
+    def _slices(self, sources: Iterable[Any]) -> Iterator[tuple[list[Any], list[Item]]]:
+        """For each slice: an error or None for each input, and the inputs that are sound."""
+        slots: list[Exception | None] = []
+        items: list[Item] = []
+        pixels = 0
+        for index, source in enumerate(sources):
+            try:
+                items.append(item := self.prepare(source, index))
+                slots.append(None)
+                pixels += item.pixels
+            except _BAD_INPUT as error:
+                slots.append(error)
+            if pixels >= SLICE_PIXELS or len(slots) == _SLICE_ITEMS:
+                yield slots, items
+                slots, items, pixels = [], [], 0
+        if slots:
+            yield slots, items
+
+
+def _nothing() -> Work[Any]:
+    yield []
+    yield []
+
+
+def _check(sources: Iterable[Any], on_error: str) -> None:
+    if on_error not in ("raise", "return"):
+        raise ValueError(f'on_error must be "raise" or "return", not {on_error!r}')
+    if isinstance(sources, str | bytes | bytearray | memoryview) or hasattr(sources, "read"):
+        raise TypeError(f"a batch is a list of inputs, not one {type(sources).__name__}")
+
+
+def _with_index(error: Exception, index: int) -> Exception:
+    if isinstance(error, OSError) and error.strerror:
+        error.strerror = f"item {index}: {error.strerror}"
+    else:
+        error.args = (f"item {index}: {error}",)
+    return error

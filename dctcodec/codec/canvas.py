@@ -1,0 +1,62 @@
+"""The memory of a slice's pictures. They share one allocation, and cross to the host together."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from dctcodec.arrays import Array, view
+from dctcodec.backends import Queue
+
+Hwc: TypeAlias = tuple[int, int, int]
+
+_BYTE = np.dtype(np.uint8)
+
+# For each EXIF orientation: stored rows are shown as columns, x runs backwards, y runs backwards.
+ORIENTATIONS = {
+    1: (False, False, False),
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+
+
+def as_stored(shown: Array, orientation: int) -> Array:
+    """A view of an upright HWC picture, lying as the file stores it."""
+    if orientation == 1:
+        return shown
+    transposed, mirror_x, mirror_y = ORIENTATIONS[orientation]
+    lying = shown.transpose(1, 0, 2) if transposed else shown
+    return lying[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1]
+
+
+class Canvas:
+    def __init__(self, queue: Queue, shapes: Sequence[Hwc], planar: bool, kept: bool) -> None:
+        """`kept` says that callers get this very memory."""
+        self._queue, self._shapes, self._planar, self._kept = queue, shapes, planar, kept
+        self._offsets, size = [], 0
+        for height, width, channels in shapes:
+            self._offsets.append(size)
+            size += height * width * channels + 63 & -64
+        self._memory = (queue.empty if kept else queue.temporary)((size,), _BYTE)
+        self.pictures = [
+            view(self._memory, at, (h, w, c), _BYTE, (w, 1, h * w) if planar else (w * c, c, 1))
+            for at, (h, w, c) in zip(self._offsets, shapes, strict=True)
+        ]
+
+    def results(self) -> list[Array]:
+        """The pictures as callers get them. They are complete after `wait`."""
+        memory = self._memory if self._kept else self._queue.download(self._memory)
+        pairs = zip(self._offsets, self._shapes, strict=True)
+        if self._planar:
+            return [view(memory, at, (c, h, w), _BYTE, (h * w, w, 1)) for at, (h, w, c) in pairs]
+        return [
+            view(memory, at, (h, w, c), _BYTE, (w * c, c, 1))
+            if c > 1
+            else view(memory, at, (h, w), _BYTE, (w, 1))
+            for at, (h, w, c) in pairs
+        ]

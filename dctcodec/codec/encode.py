@@ -1,0 +1,150 @@
+"""Encoding: from pixels to files."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+from dctcodec.arrays import Array, on_device
+from dctcodec.backends import choose
+from dctcodec.codec.analyse import analyse
+from dctcodec.codec.batches import Pipeline, Work
+from dctcodec.codec.checks import one_of
+from dctcodec.codec.costs import gpu_saves
+from dctcodec.codec.entropy_encode import FileWriter, Outgoing
+from dctcodec.codec.images import Colour, read_image
+from dctcodec.codec.recipe import as_tables, recipe_for
+from dctcodec.errors import LimitError
+from dctcodec.jpeg import write
+from dctcodec.jpeg.frame import LONGEST_SIDE
+from dctcodec.jpeg.metadata import NO_METADATA, Metadata, given_fields
+
+
+def encode(
+    image: Any,
+    quality: int | None = None,
+    subsampling: str | int | None = None,
+    optimize: bool = False,
+    progressive: bool | None = None,
+    mode: str | None = None,
+    qtables: Any = None,
+    restart_marker_blocks: int = 0,
+    restart_marker_rows: int = 0,
+    keep_rgb: bool = False,
+    exif: Any = None,
+    icc_profile: bytes | None = None,
+    xmp: bytes | str | None = None,
+    dpi: tuple[float, float] | float | None = None,
+    comment: bytes | str | None = None,
+    background: Colour | None = None,
+    layout: str = "HWC",
+    backend: str = "auto",
+    metadata: str = "appearance",
+) -> bytes:
+    """An image as a JPEG file: the same bytes as Pillow's `save` gives with the same options.
+
+    `image` is a NumPy or GPU array, a Pillow image or a path. `mode` names an array's colour space
+    if that is "YCbCr" or "CMYK". `background` is the colour behind transparent pixels.
+    `metadata` says what a Pillow image or a path passes on: "appearance", which is its ICC profile
+    and its orientation, "all" or "none".
+    """
+    options = locals()
+    del options["image"]
+    return _Encoder(**options).pipeline().one(image)
+
+
+def encode_batch(images: Iterable[Any], on_error: str = "raise", **options: Any) -> list[Any]:
+    """`encode` of each image, in order. `on_error="return"` puts an exception in its slot."""
+    return _Encoder(**options).pipeline().batch(images, on_error)
+
+
+def encode_iter(
+    images: Iterable[Any], on_error: str = "raise", *, batch_size: int = 16, **options: Any
+) -> Iterator[Any]:
+    """Like `encode_batch`, for endless input: it takes `batch_size` images at a time."""
+    return _Encoder(**options).pipeline().stream(images, on_error, batch_size)
+
+
+class _Picture(NamedTuple):
+    pixels: int
+    array: Array
+    mode: str
+    file: Outgoing
+
+
+@cache
+def _plain_start(mode: str) -> bytes:
+    return write.start_of_image(NO_METADATA.segments(mode))
+
+
+@dataclass(slots=True)
+class _Encoder:
+    quality: int | None = None
+    subsampling: str | int | None = None
+    optimize: bool = False
+    progressive: bool | None = None
+    mode: str | None = None
+    qtables: Any = None
+    restart_marker_blocks: int = 0
+    restart_marker_rows: int = 0
+    keep_rgb: bool = False
+    exif: Any = None
+    icc_profile: bytes | None = None
+    xmp: bytes | str | None = None
+    dpi: tuple[float, float] | float | None = None
+    comment: bytes | str | None = None
+    background: Colour | None = None
+    layout: str = "HWC"
+    backend: str = "auto"
+    metadata: str = "appearance"
+    _choices: tuple[Any, ...] = field(init=False)
+    _given: dict[str, Any] = field(init=False)
+
+    def __post_init__(self) -> None:
+        one_of("mode", self.mode, (None, "L", "RGB", "YCbCr", "CMYK", "LA", "RGBA"))
+        one_of("layout", self.layout, ("HWC", "CHW"))
+        one_of("metadata", self.metadata, ("appearance", "all", "none"))
+        self._given = given_fields(self.exif, self.icc_profile, self.xmp, self.dpi, self.comment)
+        self._choices = (
+            self.quality,
+            self.subsampling,
+            None if self.qtables is None else as_tables(self.qtables),
+            bool(self.keep_rgb),
+            bool(self.optimize),
+            bool(self.progressive),
+            self.restart_marker_blocks,
+            self.restart_marker_rows,
+        )
+        recipe_for("L", *self._choices)  # wrong options are the call's fault, and not an image's
+
+    def pipeline(self) -> Pipeline[_Picture, bytes]:
+        return Pipeline(self._plan, self._encode)
+
+    def _plan(self, image: Any, index: int) -> _Picture:
+        array, mode, found = read_image(image, self.mode, self.layout, self.background)
+        height, width, _ = array.shape
+        if not width * height:
+            raise ValueError(f"the image is empty: it has {width}x{height} pixels")
+        if width > LONGEST_SIDE or height > LONGEST_SIDE:
+            raise LimitError(
+                f"the image is {width}x{height}, and a side is at most {LONGEST_SIDE:,}"
+            )
+        recipe = recipe_for(mode, *self._choices)
+        plain = found is NO_METADATA and not self._given
+        start = _plain_start(recipe.mode) if plain else self._start(found, recipe.mode)
+        return _Picture(width * height, array, mode, Outgoing(recipe, width, height, start))
+
+    def _start(self, found: Metadata, mode: str) -> bytes:
+        if mode == "RGB" and self.dpi:
+            raise ValueError("dpi cannot go with keep_rgb: its JFIF segment would mean YCbCr")
+        kept = {"all": found, "appearance": found.appearance(), "none": NO_METADATA}[self.metadata]
+        return write.start_of_image(replace(kept.fitted(mode), **self._given).segments(mode))
+
+    def _encode(self, pictures: list[_Picture]) -> Work[bytes]:
+        pixels, arrays, modes, files = zip(*pictures, strict=True)
+        with choose(self.backend, on_device(*arrays), gpu_saves(sum(pixels))).queue() as queue:
+            blocks = analyse(queue, queue.read_all(arrays), modes, [file.recipe for file in files])
+            writer = FileWriter(queue, blocks, files)
+            yield []
+            results = writer.finish()
+        yield [*results]

@@ -1,0 +1,58 @@
+"""Pillow decodes three rare kinds of file: arithmetic, lossless, and unfinished progressive."""
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dctcodec.backends import cpu_backend
+from dctcodec.codec.entropy_decode import decode_on_host
+from dctcodec.codec.sources import RECOVERY_HINT, Opened
+from dctcodec.errors import DecodeError
+from dctcodec.jpeg import markers, write
+from dctcodec.jpeg.frame import Jpeg
+from dctcodec.jpeg.parse import data_end
+
+
+def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> NDArray[Any]:
+    """An HWC array, as the file stores it. It is larger than asked where Pillow cannot scale."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    jpeg, frame = file.jpeg, file.jpeg.frame
+    if not partial:
+        _check_whole(file)
+    data = _without_metadata(jpeg) + write.END_OF_IMAGE
+    try:
+        image = JpegImageFile(io.BytesIO(data))  # Image.open would apply its own pixel limit
+        image.decodermaxblock = len(data)  # the arithmetic decoder cannot wait for more data
+        if frame.process != "lossless":
+            size = max(frame.width // scale, 1), max(frame.height // scale, 1)
+            image.draft(mode if jpeg.mode == "YCbCr" else None, size)
+        return np.atleast_3d(np.asarray(image.convert(mode)))
+    except (OSError, SyntaxError, ValueError) as error:
+        kind = "arithmetic-coded" if frame.arithmetic else frame.process
+        raise DecodeError(f"Pillow cannot decode this {kind} file: {error}") from None
+
+
+def _check_whole(file: Opened) -> None:
+    """Pillow fills in for missing data without a word, so what can be checked is checked here."""
+    jpeg = file.jpeg
+    if jpeg.frame.marker == markers.SOF_PROGRESSIVE:
+        with cpu_backend().queue() as queue:
+            (error,) = decode_on_host(queue, [file])[1]
+        if error:
+            raise error
+    elif jpeg.cut_short or data_end(jpeg) == len(jpeg.data):
+        cause = jpeg.cut_short or f"the file is truncated at byte {len(jpeg.data)}"
+        raise DecodeError(cause + RECOVERY_HINT)
+
+
+def _without_metadata(jpeg: Jpeg) -> bytes:
+    """Pillow trips over some broken metadata. Only APP0 and APP14 bear on the pixels."""
+    start = jpeg.scans[0].offset
+    head = jpeg.data[:start]
+    for marker, body in jpeg.segments:
+        if marker not in (markers.APP0, markers.APP14) or len(body) < 12:
+            head = head.replace(write.segment(marker, body), b"", 1)
+    return head + jpeg.data[start:]

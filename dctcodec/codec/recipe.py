@@ -1,0 +1,114 @@
+"""The encoder's options, as the components, tables and scans of a file."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from dctcodec.codec.checks import whole_number
+from dctcodec.codec.layout import layout_of
+from dctcodec.jpeg import write
+from dctcodec.jpeg.frame import Component, Components
+from dctcodec.jpeg.progression import script
+from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES, quant_table, scale_steps
+
+LONGEST_RESTART_INTERVAL = 65535
+
+_FACTORS = {"4:4:4": (1, 1), "4:2:2": (2, 1), "4:2:0": (2, 2), 0: (1, 1), 1: (2, 1), 2: (2, 2)}
+_IDENTIFIERS = {"L": b"\1", "YCbCr": b"\1\2\3", "RGB": b"RGB", "CMYK": b"CMYK", "YCCK": b"\1\2\3\4"}
+_STANDARD_TABLES = b"".join(STANDARD_HUFFMAN_TABLES)
+
+
+class Recipe:
+    """All that a file's headers hold, apart from its size, its metadata and fitted code tables."""
+
+    def __init__(
+        self,
+        mode: str,
+        sampling: tuple[tuple[int, int], ...],
+        numbers: tuple[int, ...],
+        tables: tuple[bytes, ...],
+        optimize: bool,
+        progressive: bool,
+        restart_blocks: int = 0,
+        restart_rows: int = 0,
+    ) -> None:
+        """`numbers` says which of the quantisation `tables` each component uses."""
+        each = zip(_IDENTIFIERS[mode], sampling, numbers, strict=True)
+        listed: Components = tuple(Component(name, h, v, number) for name, (h, v), number in each)
+        # A lone component's factors are written as they were asked for, and mean nothing.
+        components = listed if len(listed) > 1 else (listed[0]._replace(h=1, v=1),)
+        steps = [tables[number] for number in numbers]
+        self.mode, self.steps = mode, b"".join(steps)
+        self.optimize, self.progressive = optimize or progressive, progressive
+        self.restart_blocks, self.restart_rows = restart_blocks, restart_rows
+        self.headers = script(components, mode, progressive)
+        self.layout = layout_of(components, self.headers)
+        self.quant_segments = write.quant_tables(components, steps)
+        self.frame_marker = write.frame_marker(steps, progressive)
+        self.component_list = write.component_list(listed)
+        self.scan_segments = [write.scan_header(header, components) for header in self.headers]
+        self.standard_segments = [write.huffman_tables(h, _STANDARD_TABLES) for h in self.headers]
+
+
+@lru_cache(256, typed=True)
+def recipe_for(
+    given: str,
+    quality: int | None,
+    subsampling: str | int | None,
+    qtables: tuple[bytes, ...] | None,
+    keep_rgb: bool,
+    optimize: bool,
+    progressive: bool,
+    restart_blocks: int,
+    restart_rows: int,
+) -> Recipe:
+    """Pillow's choices for a picture whose mode is `given`."""
+    mode = "YCbCr" if given == "RGB" and not keep_rgb else given
+    count = len(_IDENTIFIERS[mode])
+    factors = _factors(subsampling) or ((2, 2) if mode == "YCbCr" else (1, 1))
+    if mode == "RGB" and factors != (1, 1):
+        raise ValueError("keep_rgb needs 4:4:4: only chroma can be subsampled unseen")
+    if qtables is None:
+        quality = 75 if quality is None else quality
+        chroma = (False, True) if mode == "YCbCr" else (False,)
+        qtables = tuple(quant_table(quality, each).tobytes() for each in chroma)
+    elif quality is not None:
+        qtables = tuple(
+            scale_steps(np.frombuffer(t, np.uint16), quality).tobytes() for t in qtables
+        )
+    return Recipe(
+        mode,
+        (factors, *[(1, 1)] * (count - 1)),
+        tuple(min(place, len(qtables) - 1) for place in range(count)),
+        qtables,
+        optimize,
+        progressive,
+        whole_number("restart_marker_blocks", restart_blocks, 0, LONGEST_RESTART_INTERVAL),
+        whole_number("restart_marker_rows", restart_rows, 0, LONGEST_RESTART_INTERVAL),
+    )
+
+
+def _factors(subsampling: str | int | None) -> tuple[int, int] | None:
+    if subsampling is None or subsampling == -1:
+        return None
+    if subsampling == "4:1:1":
+        raise ValueError('Pillow writes 4:2:0 when asked for "4:1:1": ask for "4:2:0"')
+    if subsampling not in _FACTORS:
+        raise ValueError(f'subsampling must be "4:4:4", "4:2:2" or "4:2:0", not {subsampling!r}')
+    return _FACTORS[subsampling]
+
+
+def as_tables(qtables: Any, most_step: int = 32767) -> tuple[bytes, ...]:
+    """One to four quantisation tables, from a list or from a dict such as Pillow gives."""
+    tables = [qtables[key] for key in sorted(qtables)] if isinstance(qtables, dict) else qtables
+    arrays = [np.asarray(table) for table in tables] if np.iterable(tables) else []
+    if not 1 <= len(arrays) <= 4 or any(a.shape not in ((64,), (8, 8)) for a in arrays):
+        raise ValueError("qtables must be a list of 1 to 4 tables, each of 64 or 8x8 steps")
+    for array in arrays:
+        if array.dtype.kind not in "iu":
+            raise TypeError(f"the steps in qtables must be whole numbers, not {array.dtype}")
+        if not 1 <= array.min() <= array.max() <= most_step:
+            wrong = array.min() if array.min() < 1 else array.max()
+            raise ValueError(f"the steps in qtables must be from 1 to {most_step}, not {wrong}")
+    return tuple(array.astype(np.uint16).tobytes() for array in arrays)

@@ -1,0 +1,148 @@
+"""What a file says besides its pixels: the APPn and COM segments."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+from dctcodec.jpeg import exif
+from dctcodec.jpeg.exif import EXIF_PREFIX
+from dctcodec.jpeg.frame import Segment
+from dctcodec.jpeg.markers import APP0, APP1, APP2, APP14, COM
+
+_MOST_BYTES = 65533  # in a segment
+_JFIF = b"JFIF\0"
+_ADOBE = b"Adobe"
+_XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_ICC = b"ICC_PROFILE\0"
+_ICC_PART = _MOST_BYTES - len(_ICC) - 2
+_PICTURE_INDEX = b"MPF\0"  # of the pictures that follow this one in its file
+_DOTS_PER_INCH = {1: 1.0, 2: 2.54}  # for each JFIF unit
+_ADOBE_TRANSFORMS = {"RGB": 0, "CMYK": 0, "YCCK": 2}
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """`others` holds any further APPn segments, as (marker, contents)."""
+
+    exif: bytes | None = None
+    icc_profile: bytes | None = None
+    xmp: bytes | None = None
+    dpi: tuple[float, float] | None = None
+    comments: tuple[bytes, ...] = ()
+    others: tuple[Segment, ...] = ()
+    pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
+
+    @property
+    def orientation(self) -> int:
+        return exif.orientation(self.exif, self.xmp)
+
+    @classmethod
+    def read(cls, segments: list[Segment]) -> Self:
+        fields: dict[str, Any] = {}
+        exifs, profile, comments, others = [], [], [], []
+        for marker, body in segments:
+            if marker == APP0 and body.startswith(_JFIF):
+                unit, x, y = struct.unpack_from(">BHH", body.ljust(12, b"\0"), 7)
+                if x and y and unit in _DOTS_PER_INCH:
+                    fields["dpi"] = x * _DOTS_PER_INCH[unit], y * _DOTS_PER_INCH[unit]
+                elif x and y:
+                    fields["pixel_aspect"] = x, y
+            elif marker == APP1 and body.startswith(EXIF_PREFIX):
+                exifs.append(body.removeprefix(EXIF_PREFIX))
+            elif marker == APP1 and body.startswith(_XMP):
+                fields["xmp"] = body.removeprefix(_XMP)
+            elif marker == APP2 and body.startswith(_ICC):
+                profile.append(body.removeprefix(_ICC))  # its number, the count, and the data
+            elif marker == COM:
+                comments.append(body)
+            elif (marker, body[:5]) != (APP14, _ADOBE) and not body.startswith(_PICTURE_INDEX):
+                others.append((marker, body))
+        if exifs:
+            fields["exif"] = EXIF_PREFIX + b"".join(exifs)
+        if profile and int.from_bytes(min(profile)[1:2]) == len(profile):
+            fields["icc_profile"] = b"".join(part[2:] for part in sorted(profile))
+        return cls(**fields, comments=tuple(comments), others=tuple(others))
+
+    def appearance(self) -> "Metadata":
+        """Only what decides how the picture looks."""
+        turned = exif.orientation_only(self.orientation) if self.orientation > 1 else None
+        return Metadata(turned, self.icc_profile)
+
+    def fitted(self, mode: str) -> Self:
+        """Without an ICC profile that is for another colour space (ICC.1, 7.2.6)."""
+        space = {"L": b"GRAY", "CMYK": b"CMYK", "YCCK": b"CMYK"}.get(mode, b"RGB ")
+        fits = not self.icc_profile or self.icc_profile[16:20] == space
+        return self if fits else replace(self, icc_profile=None)
+
+    def segments(self, mode: str) -> Iterator[Segment]:
+        """In Pillow's order, after the ones that name the colour space."""
+        if self.dpi or mode not in _ADOBE_TRANSFORMS:
+            density = [min(round(dots), 65535) for dots in self.dpi or self.pixel_aspect]
+            if mode != "RGB":  # to every decoder, JFIF says that three components are YCbCr
+                yield APP0, _JFIF + struct.pack(">HBHHH", 0x101, bool(self.dpi), *density, 0)
+        if mode in _ADOBE_TRANSFORMS:
+            yield APP14, _ADOBE + struct.pack(">HIB", 100, 0, _ADOBE_TRANSFORMS[mode])
+        if self.exif:
+            for part in _parts(self.exif.removeprefix(EXIF_PREFIX), _MOST_BYTES - len(EXIF_PREFIX)):
+                yield APP1, EXIF_PREFIX + part
+        if self.xmp:
+            yield APP1, _XMP + _within(self.xmp, _MOST_BYTES - len(_XMP), "xmp")
+        if self.icc_profile:
+            parts = _parts(_within(self.icc_profile, 255 * _ICC_PART, "icc_profile"), _ICC_PART)
+            for number, part in enumerate(parts, 1):
+                yield APP2, _ICC + bytes([number, len(parts)]) + part
+        for marker, body in self.others:
+            yield marker, _within(body, _MOST_BYTES, "a segment")
+        for comment in self.comments:
+            yield COM, _within(comment, _MOST_BYTES, "comment")
+
+
+NO_METADATA = Metadata()
+
+
+def orientation_of(segments: list[Segment]) -> int:
+    for marker, _ in segments:
+        if marker == APP1:
+            return Metadata.read([s for s in segments if s[0] == APP1]).orientation
+    return 1
+
+
+def given_fields(exif: Any, icc_profile: Any, xmp: Any, dpi: Any, comment: Any) -> dict[str, Any]:
+    """Pillow's keywords as fields of Metadata. An empty value asks for no such segment."""
+    fields: dict[str, Any] = {}
+    if exif is not None:
+        block = _as_bytes(exif.tobytes() if hasattr(exif, "get_ifd") else exif, "exif")
+        # Some cameras spread EXIF over several segments, but few programs can read that.
+        block = block and EXIF_PREFIX + block.removeprefix(EXIF_PREFIX)
+        fields["exif"] = _within(block, _MOST_BYTES, "exif")
+    if icc_profile is not None:
+        fields["icc_profile"] = _as_bytes(icc_profile, "icc_profile")
+    if xmp is not None:
+        fields["xmp"] = _as_bytes(xmp.encode() if isinstance(xmp, str) else xmp, "xmp")
+    if comment is not None:
+        text = _as_bytes(comment.encode() if isinstance(comment, str) else comment, "comment")
+        fields["comments"] = (text,) if text else ()
+    if dpi is not None:
+        dots = (dpi, dpi) if isinstance(dpi, Real) else tuple(dpi)
+        if len(dots) != 2 or (any(dots) and not all(0.5 < each < 65535.5 for each in dots)):
+            raise ValueError(f"dpi must be one or two numbers from 1 to 65535, not {dpi!r}")
+        fields["dpi"] = dots if any(dots) else None
+    return fields
+
+
+def _as_bytes(value: Any, name: str) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise TypeError(f"{name} must be bytes, not {type(value).__name__}")
+    return bytes(value)
+
+
+def _parts(data: bytes, size: int) -> list[bytes]:
+    return [data[at : at + size] for at in range(0, len(data), size)]
+
+
+def _within(data: bytes, most: int, name: str) -> bytes:
+    if len(data) > most:
+        raise ValueError(f"{name} has {len(data):,} bytes, and a JPEG file holds at most {most:,}")
+    return data
