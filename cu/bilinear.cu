@@ -7,36 +7,40 @@ INLINE void prefetch(const void* address) {
 #endif
 }
 
-// A thread walks down a few columns of samples, so it finds their neighbours only once.
-template <class T> INLINE void interpolate_tile(const Bilinear& p, Neighbours* row_pairs) {
-    constexpr int N = BILINEAR_SAMPLES;
-    uint32_t image = blockIdx.x;
-    const int start = (peel(image, p.tiles_across) * BILINEAR_THREADS + threadIdx.x) * N;
-    const int top = peel(image, p.tiles_down) * p.tile_rows;
-    const int rows = lesser(p.tile_rows, int(p.target.height) - top),
-              length = row_samples(p.target);
-    if (threadIdx.x < rows) row_pairs[threadIdx.x] = row_neighbours<T>(p, top + threadIdx.x);
+template <class T> INLINE void interpolate_strip(const Bilinear& p, Neighbours* pairs) {
+    Strip<T> strip(p.strips, p.target);
+    const int t = threadIdx.x;
+    if (t < strip.rows) pairs[t] = row_neighbours<T>(p, strip.top + t);
     __syncthreads();
-    if (start >= length) return;
+    if (strip.start >= strip.length) return;
 
-    SampleNeighbours columns[N];
+    SampleNeighbours columns[STRIP_RUN];
 #pragma unroll
-    for (int i = 0; i < N; ++i) columns[i] = sample_neighbours(p, lesser(start + i, length - 1));
-    const uint8_t* const source = row_start(p.source, image, 0);
-    const auto interpolate_row = [&](int y, float (&values)[N]) {
+    for (int i = 0; i < STRIP_RUN; ++i) columns[i] = sample_neighbours(p, strip.sample(i));
+    const uint8_t* const source = row_start(p.source, strip.image, 0);
+    const auto row = [&](int y) { return source + y * p.source.row_stride; };
+    const auto interpolate_row = [&](int y, float (&values)[STRIP_RUN]) {
 #pragma unroll
-        for (int i = 0; i < N; ++i)
-            values[i] = along_row<T>(source + y * p.source.row_stride, columns[i]);
+        for (int i = 0; i < STRIP_RUN; ++i) values[i] = along_row<T>(row(y), columns[i]);
     };
-    // Enlarging reads one short run at a time, too little to hide the memory's latency.
-    if (p.step_y < 2)
-        for (int y = row_pairs[0].second + 1 + lane() % 8; y <= row_pairs[rows - 1].second; y += 8)
-            prefetch(source + y * p.source.row_stride + columns[0].first);
 
-    T* target = element<T>(p.target, image, top, 0, 0) + start;
-    float upper[N], lower[N];
-    for (int y = 0, upper_row = -2; y < rows; ++y, target += length) {
-        const Neighbours pair = row_pairs[y];
+    // The walk reads a row or two at a time, too little to hide the memory's latency.
+    if (p.step_y <= 2) {
+#pragma unroll 1
+        for (int y = pairs[0].first; y <= pairs[strip.rows - 1].second; ++y)
+            prefetch(row(y) + columns[0].first);
+    } else {
+#pragma unroll 1
+        for (int y = 0; y < strip.rows; ++y) {
+            prefetch(row(pairs[y].first) + columns[0].first);
+            prefetch(row(pairs[y].second) + columns[0].first);
+        }
+    }
+
+    float upper[STRIP_RUN], lower[STRIP_RUN];
+#pragma unroll 1
+    for (int y = 0, upper_row = -2; y < strip.rows; ++y) {
+        const Neighbours pair = pairs[y];
         if (pair.first == upper_row + 1) {
             memcpy(upper, lower, sizeof upper);
             interpolate_row(pair.second, lower);
@@ -45,22 +49,15 @@ template <class T> INLINE void interpolate_tile(const Bilinear& p, Neighbours* r
             interpolate_row(pair.second, lower);
         }
         upper_row = pair.first;
-        T result[N];
+        Samples<T, STRIP_RUN> run;
 #pragma unroll
-        for (int i = 0; i < N; ++i) result[i] = between_rows<T>(upper[i], lower[i], pair);
-        if (length % N == 0) {
-            *reinterpret_cast<Samples<T, N>*>(target) = {result[0], result[1], result[2],
-                                                         result[3]};
-        } else {
-#pragma unroll
-            for (int i = 0; i < N; ++i)
-                if (start + i < length) target[i] = result[i];
-        }
+        for (int i = 0; i < STRIP_RUN; ++i) run.at[i] = between_rows<T>(upper[i], lower[i], pair);
+        strip.append_row(run);
     }
 }
 
-KERNEL(BILINEAR_THREADS) bilinear(const Bilinear p) {
-    __shared__ Neighbours row_pairs[BILINEAR_MOST_ROWS];
+KERNEL(STRIP_THREADS) bilinear(const Bilinear p) {
+    __shared__ Neighbours pairs[STRIP_MOST_ROWS];
     with_sample_type(p.source.type,
-                     [&](auto zero) { interpolate_tile<decltype(zero)>(p, row_pairs); });
+                     [&](auto zero) { interpolate_strip<decltype(zero)>(p, pairs); });
 }

@@ -2,11 +2,7 @@
 // When enlarging, several target rows share the first step.
 #pragma once
 
-#include "samples.h"
-
-constexpr int BILINEAR_THREADS = 128;
-constexpr int BILINEAR_SAMPLES = 4;  // of a row, for each thread
-constexpr int BILINEAR_MOST_ROWS = 32;
+#include "strips.h"
 
 struct Bilinear {
     Tensor source;
@@ -14,9 +10,7 @@ struct Bilinear {
     double step_x;  // the source's size over the target's
     double step_y;
     float gain;  // multiplies every value
-    int32_t tile_rows;
-    int32_t tiles_across;
-    int32_t tiles_down;
+    Strips strips;
 };
 
 // The two source pixels around a target pixel, on one axis.

@@ -1,11 +1,21 @@
 #include "separable.cuh"
 
-KERNEL(FILTER_THREADS) resample(const FilterJob job) { filter_image<Triangles>(job); }
+FILTER_KERNEL resample(const FilterJob job) {
+    __shared__ FilterMemory shared;
+    with_sample_type(job.source.type, [&](auto zero) {
+        filter_tile<Triangles<decltype(zero)>>(job, blockIdx.x, shared);
+    });
+}
 
 // For 8-bit images of differing sizes.
-KERNEL(FILTER_THREADS) resample_batch(const FilterBatch batch) {
+FILTER_KERNEL resample_batch(const FilterBatch batch) {
     __shared__ FilterMemory shared;
-    const FilterJob& job =
-        batch.jobs[find_job(batch.jobs, batch.count, &FilterJob::first_tile, blockIdx.x)];
+    __shared__ FilterJob job;  // its fields are read too often to stay in global memory
+    const FilterJob* const own =
+        batch.jobs + find_job(batch.jobs, batch.count, &FilterJob::first_tile, blockIdx.x);
+    const int t = threadIdx.x;
+    if (t < sizeof job / 8)
+        reinterpret_cast<uint64_t*>(&job)[t] = reinterpret_cast<const uint64_t*>(own)[t];
+    __syncthreads();
     filter_tile<Triangles<uint8_t>>(job, blockIdx.x - job.first_tile, shared);
 }

@@ -6,11 +6,27 @@
 
 #include <math.h>
 
+#include <type_traits>
+
 #include "element_types.h"
 
 template <class Visit> INLINE void with_sample_type(int type, const Visit& visit) {
     with_type<uint8_t, uint16_t, float>(type, visit);
 }
+
+// Calls visit(sample, channels), both of which tell their values by their types.
+template <class Visit> INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
+    with_sample_type(t.type, [&](auto zero) {
+        if (t.channels == 1) visit(zero, std::integral_constant<int, 1>());
+        else if (t.channels == 2) visit(zero, std::integral_constant<int, 2>());
+        else if (t.channels == 3) visit(zero, std::integral_constant<int, 3>());
+        else visit(zero, std::integral_constant<int, 4>());
+    });
+}
+
+// As in NumPy, these pass NaN on.
+template <class T> INLINE T maximum(T a, T b) { return a > b || a != a ? a : b; }
+template <class T> INLINE T minimum(T a, T b) { return a < b || a != a ? a : b; }
 
 template <class To, class From> INLINE To same_bits(const From& x) {
     static_assert(sizeof(To) == sizeof(From));
@@ -48,18 +64,37 @@ template <class T> INLINE float add_weighed(float sum, float weight, T x) {
 }
 
 // Consecutive samples that move in one load or store.
-template <class T, int COUNT> struct alignas(COUNT * sizeof(T)) Samples {
+template <class T, int COUNT>
+struct alignas(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Samples {
     T at[COUNT];
 };
 
 #ifdef __CUDACC__
-// Sample i of some loaded words, in one instruction.
+// Sample i of some loaded words, under the top bits of `fill`, in one instruction.
+template <class T, class Words>
+INLINE uint32_t unpack_bits(const Words& loaded, int i, uint32_t fill) {
+    const uint32_t word =
+        same_bits<Samples<uint32_t, sizeof loaded / 4>>(loaded).at[i * sizeof(T) / 4];
+    if constexpr (sizeof(T) == 1) return __byte_perm(word, fill, 0x7650 + i % 4);
+    else if constexpr (sizeof(T) == 2) return __byte_perm(word, fill, i % 2 ? 0x7632 : 0x7610);
+    else return word;
+}
+
 template <class T, class Words> INLINE T unpack(const Words& loaded, int i) {
-    uint32_t words[sizeof(Words) / 4];
-    memcpy(words, &loaded, sizeof words);
-    if constexpr (sizeof(T) == 1) return __byte_perm(words[i / 4], 0, 0x4440 + i % 4);
-    else if constexpr (sizeof(T) == 2) return words[i / 2] >> i % 2 * 16;
-    else return same_bits<float>(words[i]);
+    if constexpr (IS_FLOAT<T>) return same_bits<float>(unpack_bits<T>(loaded, i, 0));
+    else return unpack_bits<T>(loaded, i, 0);
+}
+
+// Set into the low bits of 2^23, an integer needs no slow conversion.
+template <class T, class Words> INLINE float unpack_float(const Words& loaded, int i) {
+    const float bits = same_bits<float>(unpack_bits<T>(loaded, i, same_bits<uint32_t>(0x1p23f)));
+    return IS_FLOAT<T> ? bits : bits - 0x1p23f;
+}
+
+// Left as samples, a run would be stored in parts.
+template <class T, int COUNT> INLINE void store_run(T* to, const Samples<T, COUNT>& run) {
+    using Words = Samples<uint32_t, sizeof run / 4>;
+    *reinterpret_cast<Words*>(to) = same_bits<Words>(run);
 }
 #endif
 
@@ -76,6 +111,11 @@ template <class T> INLINE bool has_packed_rows(const Tensor& t) {
 
 INLINE bool has_aligned_rows(const Tensor& t, int bytes) {
     return (uintptr_t(t.data) | t.image_stride | t.row_stride) % bytes == 0;
+}
+
+// Whether the rows can move `bytes` at a time.
+template <class T> INLINE bool has_wide_rows(const Tensor& t, int bytes = 16) {
+    return has_packed_rows<T>(t) && has_aligned_rows(t, bytes);
 }
 
 // Sample i of a row is this channel of this pixel. There are at most four channels.

@@ -1,23 +1,23 @@
 // Filters that reduce a window of the source to each target pixel: down its columns, which does
 // not depend on the channels and reads whole rows, and then along the line that this leaves.
 //
-// A filter gives each target pixel a Window on each axis. It folds samples into a Partial and
-// Partials into a Total, and finishes that with a Scale from each axis's sum of weights.
+// A filter gives each target pixel a Window on each axis. It folds samples into a partial Total
+// and those into a whole one, which it finishes with a Scale from each axis's sum of weights.
 #pragma once
-
-#include <type_traits>
 
 #include "samples.h"
 
-constexpr int FILTER_THREADS = 256;  // and the most samples in a row of a tile
-constexpr int FILTER_ROWS = 8;       // of a tile
-constexpr int FILTER_CHUNK = 512;    // samples of a source row that a tile reads at once
+constexpr int FILTER_THREADS = 256;   // and the most samples in a row of a tile
+constexpr int FILTER_ROWS = 8;        // that a tile makes at once
+constexpr int FILTER_MOST_ROWS = 32;  // of a tile
+constexpr int FILTER_CHUNK = 512;     // samples of a source row that a tile reads at once
 
 struct FilterAxis {
     double step;    // source pixels for each target pixel
     double radius;  // of each triangle
     double spread;  // from the pixel's centre to each triangle's
     float slope;    // 1 / radius
+    int32_t cell;   // the length of a cell, when pooling
     int32_t source_length;
     int32_t target_length;
 };
@@ -28,6 +28,7 @@ struct FilterJob {
     FilterAxis x;
     FilterAxis y;
     int32_t tile_width;  // in target pixels
+    int32_t tile_height;
     int32_t tiles_across;
     int32_t tiles_down;
     int32_t first_tile;  // in a batch
@@ -38,15 +39,17 @@ struct FilterBatch {
     int32_t count;
 };
 
+// What a filter leaves in the target.
+template <class F> using Filtered = decltype(F::finish({}, {}, {}));
+
 // The sum of two triangles. Supersampling sets narrow ones apart; antialiasing lets wide ones
 // coincide.
 template <class T> struct Triangles {
     using Sample = T;
     using Weight = float;
-    using Partial = float;
     using Total = float;
     using Scale = float;
-    static constexpr Partial NOTHING = 0;
+    static constexpr Total NOTHING = 0;
 
     struct Window {
         int first, count;
@@ -65,8 +68,8 @@ template <class T> struct Triangles {
         return greater(fmaf(fabsf(k - w.left), -axis.slope, 1), 0.0f) +
                greater(fmaf(fabsf(k - w.right), -axis.slope, 1), 0.0f);
     }
-    static INLINE Partial add_sample(Partial sum, Weight w, T x) { return add_weighed(sum, w, x); }
-    static INLINE Total add_partial(Total sum, Weight w, Partial x) { return fmaf(w, x, sum); }
+    static INLINE Total add_sample(Total sum, Weight w, T x) { return add_weighed(sum, w, x); }
+    static INLINE Total add_partial(Total sum, Weight w, Total x) { return fmaf(w, x, sum); }
     static INLINE Scale scale(Weight sum) { return 1 / sum; }
     static INLINE T finish(Total sum, Scale across, Scale down) {
         return to_sample<T>(sum * (across * WEIGHED_UNIT<T> * down));

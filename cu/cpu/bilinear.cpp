@@ -6,19 +6,19 @@
 
 namespace {
 
-constexpr int STRIP_SAMPLES = 768, STRIP_ROWS = 64;
+constexpr int TILE_SAMPLES = 768, TILE_ROWS = 64;
 
 template <class T>
-VECTORISED void interpolate_strip(const Bilinear& p, int64_t image, int top, int start) {
-    const int count = lesser(STRIP_SAMPLES, row_samples(p.target) - start);
-    SampleNeighbours columns[STRIP_SAMPLES];
+VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int start) {
+    const int count = lesser(TILE_SAMPLES, row_samples(p.target) - start);
+    SampleNeighbours columns[TILE_SAMPLES];
     for (int i = 0; i < count; ++i) columns[i] = sample_neighbours(p, start + i);
     const auto interpolate_row = [&](int y, float* values) INLINE_LAMBDA {
         const uint8_t* const row = row_start(p.source, image, y);
         for (int i = 0; i < count; ++i) values[i] = along_row<T>(row, columns[i]);
     };
-    float lines[2][STRIP_SAMPLES], *upper = lines[0], *lower = lines[1];
-    for (int y = top, upper_row = -2; y < lesser<int64_t>(top + STRIP_ROWS, p.target.height); ++y) {
+    float lines[2][TILE_SAMPLES], *upper = lines[0], *lower = lines[1];
+    for (int y = top, upper_row = -2; y < lesser<int64_t>(top + TILE_ROWS, p.target.height); ++y) {
         const Neighbours pair = row_neighbours<T>(p, y);
         if (pair.first != upper_row) {
             if (pair.first == upper_row + 1) std::swap(upper, lower);
@@ -34,13 +34,13 @@ VECTORISED void interpolate_strip(const Bilinear& p, int64_t image, int top, int
 }  // namespace
 
 STAGE bilinear(const Bilinear& p) {
-    const int64_t across = ceil_div(row_samples(p.target), STRIP_SAMPLES);
-    const int64_t down = ceil_div(p.target.height, STRIP_ROWS);
+    const int64_t across = ceil_div(row_samples(p.target), TILE_SAMPLES);
+    const int64_t down = ceil_div(p.target.height, TILE_ROWS);
     with_sample_type(p.source.type, [&](auto zero) {
         parallel_for(p.target.images * down * across, [&](uint32_t image) {
-            const int start = peel(image, across) * STRIP_SAMPLES,
-                      top = peel(image, down) * STRIP_ROWS;
-            interpolate_strip<decltype(zero)>(p, image, top, start);
+            const int start = peel(image, across) * TILE_SAMPLES,
+                      top = peel(image, down) * TILE_ROWS;
+            interpolate_tile<decltype(zero)>(p, image, top, start);
         });
     });
 }

@@ -1,6 +1,9 @@
 #include "separable_loops.h"
 
-STAGE resample(const FilterJob& job) { filter_image<Triangles>(job); }
+STAGE resample(const FilterJob& job) {
+    with_sample_type(job.source.type,
+                     [&](auto zero) { filter_images<Triangles<decltype(zero)>>(job); });
+}
 
 STAGE resample_batch(const FilterBatch& batch) {
     const int bands = bands_for(batch.count);

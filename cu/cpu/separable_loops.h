@@ -30,7 +30,7 @@ template <class F> struct FilterColumns {
 
 template <class F>
 INLINE auto reduce_columns(const FilterJob& job, int64_t image, int y,
-                           typename F::Partial* __restrict line) {
+                           typename F::Total* __restrict line) {
     using T = typename F::Sample;
     const Tensor source = job.source;
     const auto window = F::window(job.y, y);
@@ -53,7 +53,7 @@ INLINE auto reduce_columns(const FilterJob& job, int64_t image, int y,
 
 // A pixel's channels are the lanes of one vector. With three, the spare lane is never used.
 template <class F, int LANES>
-INLINE void reduce_line(const FilterColumns<F>& columns, const typename F::Partial* line,
+INLINE void reduce_line(const FilterColumns<F>& columns, const typename F::Total* line,
                         int channels, typename F::Total* __restrict totals) {
     const auto* weight = columns.weights.data();
     for (const auto& window : columns.windows) {
@@ -71,13 +71,13 @@ INLINE void reduce_line(const FilterColumns<F>& columns, const typename F::Parti
 
 template <class F>
 VECTORISED void filter_band(const FilterJob& job, int64_t image, int band, int bands) {
-    using T = typename F::Sample;
+    using T = Filtered<F>;
     const Tensor target = job.target;
     const int top = band * target.height / bands, bottom = (band + 1) * target.height / bands;
     if (top == bottom) return;
     const int channels = target.channels, length = row_samples(target);
     const FilterColumns<F> columns(job.x);
-    std::vector<typename F::Partial> line(row_samples(job.source) + 3);
+    std::vector<typename F::Total> line(row_samples(job.source) + 3);
     std::vector<typename F::Total> totals(length + 3);
     std::vector<typename F::Scale> scales(length);
     for (int i = 0; i < length; ++i) scales[i] = columns.scales[place_of(i, channels).x];
@@ -100,11 +100,8 @@ VECTORISED void filter_band(const FilterJob& job, int64_t image, int band, int b
 // Every band makes its own tables, so there are only as many as keep the threads busy.
 inline int bands_for(int64_t images) { return ceil_div(2 * int64_t(thread_count()), images); }
 
-template <template <class> class Filter> void filter_image(const FilterJob& job) {
+template <class F> void filter_images(const FilterJob& job) {
     const int bands = bands_for(job.target.images);
-    with_sample_type(job.source.type, [&](auto zero) {
-        parallel_for(job.target.images * bands, [&](int64_t i) {
-            filter_band<Filter<decltype(zero)>>(job, i / bands, i % bands, bands);
-        });
-    });
+    parallel_for(job.target.images * bands,
+                 [&](int64_t i) { filter_band<F>(job, i / bands, i % bands, bands); });
 }

@@ -3,6 +3,8 @@
 Results are where the input lives. Integers round to nearest, halves to even, and saturate.
 """
 
+from dctcodec.ops.arithmetic import elementwise
 from dctcodec.ops.resampling import resize, upscale_field
+from dctcodec.ops.shrinking import decimate, pool
 
-__all__ = ["resize", "upscale_field"]
+__all__ = ["decimate", "elementwise", "pool", "resize", "upscale_field"]

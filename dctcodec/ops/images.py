@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, as_array, on_device
+from dctcodec.arrays import Array, Shape, as_array, on_device
 from dctcodec.backends import Queue, choose
 from dctcodec.tensors import deliver, nhwc
 
@@ -18,6 +18,8 @@ Stage: TypeAlias = Callable[[Queue, Array, Array], None]  # from a source to a t
 Choice = TypeVar("Choice")
 
 LONGEST_SIDE = 1 << 28  # the stages count a row's samples in 32 bits
+NUMBERS = (int, float, np.integer, np.floating)
+_EVERY = slice(None)
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
 
@@ -60,11 +62,19 @@ def as_size(size: Any) -> Size:
 
 
 def as_number(value: Any, name: str) -> float:
-    if not isinstance(value, int | float | np.integer | np.floating):
+    if not isinstance(value, NUMBERS):
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
-    if not abs(number := float(value)) <= _LARGEST_FLOAT:
+    if not abs(value if isinstance(value, int) else float(value)) <= _LARGEST_FLOAT:
         raise ValueError(f"{name} must be finite and fit float32, not {value}")
-    return number
+    return float(value)
+
+
+def as_count(value: Any, name: str) -> int:
+    if not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return int(value)
 
 
 def look_up(name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
@@ -73,12 +83,25 @@ def look_up(name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
     return choices[key]
 
 
+def size_of(image: Array) -> Size:
+    _, height, width, _ = nhwc(image)
+    return width, height
+
+
+def resized_shape(image: Array, size: Size) -> Shape:
+    rows = int(image.ndim == 4)
+    return (*image.shape[:rows], size[1], size[0], *image.shape[rows + 2 :])
+
+
+def crop(image: Array, x: slice = _EVERY, y: slice = _EVERY) -> Array:
+    return image[:, y, x] if image.ndim == 4 else image[y, x]
+
+
 def make_image(stage: Stage, image: Array, size: Size, backend: str) -> Array:
     """Runs a stage from `image` to a new, packed image that differs from it only in size."""
-    shape, on_gpu = image.shape, on_device(image)
-    rows = int(len(shape) == 4)
+    on_gpu = on_device(image)
     with choose(backend, on_gpu).queue() as queue:
-        target = queue.empty((*shape[:rows], size[1], size[0], *shape[rows + 2 :]), image.dtype)
-        if 0 not in shape:
+        target = queue.empty(resized_shape(image, size), image.dtype)
+        if image.size:
             stage(queue, queue.read(image), target)
         return deliver(queue, target, on_gpu)

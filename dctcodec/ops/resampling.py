@@ -8,18 +8,25 @@ from typing import Any
 
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
-from dctcodec.ops.images import Size, Stage, as_image, as_number, as_size, look_up, make_image
-from dctcodec.ops.separable import plan, run_filter
-from dctcodec.structs import constant
+from dctcodec.ops.images import (
+    Size,
+    Stage,
+    as_image,
+    as_number,
+    as_size,
+    look_up,
+    make_image,
+    size_of,
+)
+from dctcodec.ops.separable import Footprint, plan_filter
+from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.tensors import nhwc, tensor
 
 _BILINEAR = Kernel("bilinear", "bilinear", "Bilinear")
 _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
-_TILE_SAMPLES = constant("BILINEAR_THREADS") * constant("BILINEAR_SAMPLES")
-_MOST_ROWS = constant("BILINEAR_MOST_ROWS")
-_ENOUGH_TILES = 4096  # to keep a large GPU evenly busy
+_PREFETCH_BYTES = 16 << 10  # of the source for each strip; all that run at once fit the L2 cache
 
 
 def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "auto") -> Array:
@@ -57,7 +64,7 @@ def antialias_all(queue: Queue, sources: Sequence[Array], targets: Sequence[Arra
     """
     jobs, tiles = [], 0
     for source, target in zip(sources, targets, strict=True):
-        job, count = plan(_antialias, source, target, tiles)
+        job, count = plan_filter(_antialias, source, target, tiles)
         jobs.append(job)
         tiles += count
     if jobs:
@@ -66,29 +73,34 @@ def antialias_all(queue: Queue, sources: Sequence[Array], targets: Sequence[Arra
 
 
 def _bilinear(queue: Queue, source: Array, target: Array, gain: float = 1) -> None:
-    _, source_height, source_width, _ = nhwc(source)
-    images, height, width, channels = nhwc(target)
-    across = -(-width * channels // _TILE_SAMPLES)
-    rows = max(2, min(images * height * across // _ENOUGH_TILES, _MOST_ROWS))
-    down = -(-height // rows)
-    steps = source_width / width, source_height / height
+    (source_width, source_height), (width, height) = size_of(source), size_of(target)
+    step_x, step_y = source_width / width, source_height / height
+    read_for_row = STRIP_SAMPLES * source.dtype.itemsize * step_x * min(step_y, 2)
+    strips, blocks = plan_strips(target, max(int(_PREFETCH_BYTES / read_for_row), 2))
     parameters = _BILINEAR.parameters.pack_in_order(
-        tensor(source), tensor(target), *steps, gain, rows, across, down
+        tensor(source), tensor(target), step_x, step_y, gain, strips
     )
-    queue.run(_BILINEAR, images * across * down, parameters)
+    queue.run(_BILINEAR, blocks, parameters)
 
 
-def _supersample(step: float) -> tuple[float, float]:
+def _resample(footprint: Footprint, queue: Queue, source: Array, target: Array) -> None:
+    job, tiles = plan_filter(footprint, source, target)
+    queue.run(_RESAMPLE, tiles, job)
+
+
+def _supersample(source: int, target: int) -> tuple[float, float, float]:
+    step = source / target
     weight = min(max((step - 1) / 2, 0), 1)
-    return 1, weight / (0.5 + weight)
+    return step, 1, weight / (0.5 + weight)
 
 
-def _antialias(step: float) -> tuple[float, float]:
-    return max(step, 1), 0
+def _antialias(source: int, target: int) -> tuple[float, float, float]:
+    step = source / target
+    return step, max(step, 1), 0
 
 
 _METHODS: dict[str, Stage] = {
     "bilinear": _bilinear,
-    "supersample": partial(run_filter, _RESAMPLE, _supersample),
-    "antialias": partial(run_filter, _RESAMPLE, _antialias),
+    "supersample": partial(_resample, _supersample),
+    "antialias": partial(_resample, _antialias),
 }

@@ -1,0 +1,31 @@
+#include "decimate.h"
+#include "gpu.cuh"
+
+template <class T> INLINE void copy_strip(const Decimation& p) {
+    constexpr int ROWS_IN_FLIGHT = 4;
+    Strip<T> strip(p.strips, p.target);
+    if (strip.start >= strip.length) return;
+    uint8_t* const top = row_start(p.source, strip.image, strip.top);
+    const uint8_t* columns[STRIP_RUN];
+#pragma unroll
+    for (int i = 0; i < STRIP_RUN; ++i)
+        columns[i] = top + offset_of(p.source, place_of(strip.sample(i), p.source.channels));
+#pragma unroll 1
+    for (int y = 0; y < strip.rows; y += ROWS_IN_FLIGHT) {
+        Samples<T, STRIP_RUN> runs[ROWS_IN_FLIGHT];
+#pragma unroll
+        for (int r = 0; r < ROWS_IN_FLIGHT; ++r) {
+            const int64_t down = lesser(y + r, strip.rows - 1) * p.source.row_stride;
+#pragma unroll
+            for (int i = 0; i < STRIP_RUN; ++i)
+                runs[r].at[i] = __ldg(reinterpret_cast<const T*>(columns[i] + down));
+        }
+#pragma unroll
+        for (int r = 0; r < ROWS_IN_FLIGHT; ++r)
+            if (y + r < strip.rows) strip.append_row(runs[r]);
+    }
+}
+
+KERNEL(STRIP_THREADS) decimate(const Decimation p) {
+    with_sample_type(p.source.type, [&](auto zero) { copy_strip<decltype(zero)>(p); });
+}

@@ -1,0 +1,96 @@
+#include "elementwise.h"
+#include "gpu.cuh"
+
+template <class In, class Out> struct Operands : OperandRows {
+    static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
+    static constexpr int PIECE = ELEMENTWISE_PIECE_BYTES / WIDEST, RUN = 16 / WIDEST;
+    template <class T> using Words = Samples<uint32_t, RUN * sizeof(T) / 4>;
+
+    using OperandRows::OperandRows;
+
+    template <class T> static INLINE Words<T> load(const uint8_t* row, int i) {
+        return *reinterpret_cast<const Words<T>*>(reinterpret_cast<const T*>(row) + i);
+    }
+
+    static INLINE bool are_wide(const Elementwise& p) {
+        return has_wide_rows<In>(p.a, sizeof(Words<In>)) &&
+               (!p.b.data || has_wide_rows<In>(p.b, sizeof(Words<In>))) &&
+               has_wide_rows<Out>(p.out, sizeof(Words<Out>));
+    }
+
+    // A lane takes runs of samples, and issues all its loads before it uses any.
+    INLINE void operate_on_runs(const Elementwise& p, int begin, int end) const {
+        constexpr int RUNS = PIECE / RUN / WARP;
+        Words<In> first[RUNS] = {}, second[RUNS] = {};
+        Words<Out> kept[RUNS] = {};
+#pragma unroll
+        for (int r = 0; r < RUNS; ++r) {
+            const int start = begin + (r * WARP + lane()) * RUN;
+            if (start >= end) continue;
+            first[r] = load<In>(a, start);
+            if (p.b.data) second[r] = load<In>(b, start);
+            if (p.keeps) kept[r] = load<Out>(out, start);
+        }
+#pragma unroll
+        for (int r = 0; r < RUNS; ++r) {
+            const int start = begin + (r * WARP + lane()) * RUN;
+            if (start >= end) return;
+            float x[RUN], y[RUN];
+#pragma unroll
+            for (int i = 0; i < RUN; ++i) x[i] = unpack_float<In>(first[r], i), y[i] = p.number;
+            if (p.b.data)
+#pragma unroll
+                for (int i = 0; i < RUN; ++i) y[i] = unpack_float<In>(second[r], i);
+            operate(p, x, y);
+            if (p.mask.data)
+#pragma unroll
+                for (int i = 0; i < RUN; ++i)
+                    x[i] = allows(p, start + i) ? x[i] : unpack_float<Out>(kept[r], i);
+            Samples<Out, RUN> run;
+#pragma unroll
+            for (int i = 0; i < RUN; ++i) run.at[i] = to_sample<Out>(x[i]);
+            store_run(reinterpret_cast<Out*>(out) + start, run);
+        }
+    }
+
+    // For tails and any strides. Neighbouring lanes take neighbouring samples.
+    INLINE void operate_on_samples(const Elementwise& p, int begin, int end) const {
+        constexpr int IN_FLIGHT = 8;
+#pragma unroll 1
+        for (int start = begin + lane(); start < end; start += IN_FLIGHT * WARP) {
+            const auto sample = [&](int k) { return lesser(start + k * WARP, end - 1); };
+            float x[IN_FLIGHT], y[IN_FLIGHT];
+            bool allowed[IN_FLIGHT];
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k)
+                x[k] = sample_at<In>(p.a, a, sample(k)), y[k] = p.number, allowed[k] = true;
+            if (p.b.data)
+#pragma unroll
+                for (int k = 0; k < IN_FLIGHT; ++k) y[k] = sample_at<In>(p.b, b, sample(k));
+            if (p.mask.data)
+#pragma unroll
+                for (int k = 0; k < IN_FLIGHT; ++k) allowed[k] = allows(p, sample(k));
+            operate(p, x, y);
+#pragma unroll
+            for (int k = 0; k < IN_FLIGHT; ++k)
+                if (start + k * WARP < end && (allowed[k] || !p.keeps))
+                    sample_at<Out>(p.out, out, sample(k)) = to_sample<Out>(allowed[k] ? x[k] : 0);
+        }
+    }
+};
+
+// A warp for each piece of a row.
+KERNEL(ELEMENTWISE_THREADS) elementwise(const Elementwise p) {
+    with_operand_types(p, [&](auto in, auto out) {
+        using Rows = Operands<decltype(in), decltype(out)>;
+        const int length = row_samples(p.out);
+        uint32_t image = blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
+        const int begin = peel(image, ceil_div(length, Rows::PIECE)) * Rows::PIECE;
+        const int end = lesser(begin + Rows::PIECE, length), y = peel(image, p.out.height);
+        if (image >= p.out.images) return;
+        const Rows rows(p, image, y);
+        const int tail = Rows::are_wide(p) ? end / Rows::RUN * Rows::RUN : begin;
+        rows.operate_on_runs(p, begin, tail);
+        rows.operate_on_samples(p, tail, end);
+    });
+}

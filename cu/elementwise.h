@@ -1,0 +1,80 @@
+// out = operation(a, b) * scale + offset, where a mask allows.
+//
+// Every type is worked on as float, so an operation is written once. Floats hold the sums and
+// differences of 16-bit integers exactly, and any product that does not saturate them.
+#pragma once
+
+#include "samples.h"
+
+constexpr int ELEMENTWISE_THREADS = 128;
+constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of the wider type, for each warp
+
+enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
+
+// The tensors have one shape, and `b` has the type of `a`.
+struct Elementwise {
+    Tensor a;
+    Tensor b;     // with no data, `number` stands for every sample
+    Tensor mask;  // with no data, it allows every pixel
+    Tensor out;
+    int32_t operation;  // an Operation
+    int32_t keeps;      // whether pixels outside the mask keep their values, or become zero
+    float number;
+    float scale;
+    float offset;
+};
+
+template <class Visit> INLINE void with_operation(int operation, const Visit& visit) {
+    switch (operation) {
+        case ADD:
+            return visit([](float a, float b) { return a + b; });
+        case SUBTRACT:
+            return visit([](float a, float b) { return a - b; });
+        case MULTIPLY:
+            return visit([](float a, float b) { return a * b; });
+        case ABSDIFF:
+            return visit([](float a, float b) { return fabsf(a - b); });
+        case SQUARED_DIFFERENCE:
+            return visit([](float a, float b) { return (a - b) * (a - b); });
+        case MIN:
+            return visit([](float a, float b) { return minimum(a, b); });
+        case MAX:
+            return visit([](float a, float b) { return maximum(a, b); });
+        case ABS:
+            return visit([](float a, float) { return fabsf(a); });
+        case CONVERT:
+            return visit([](float a, float) { return a; });
+    }
+}
+
+// Replaces the values in `a` with the results.
+template <int COUNT>
+INLINE void operate(const Elementwise& p, float (&a)[COUNT], const float (&b)[COUNT]) {
+    const float scale = p.scale, offset = p.offset;
+    with_operation(p.operation, [&](auto functor) __attribute__((always_inline)) {
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) a[i] = fmaf(functor(a[i], b[i]), scale, offset);
+    });
+}
+
+// Calls visit(In(), Out()).
+template <class Visit> INLINE void with_operand_types(const Elementwise& p, const Visit& visit) {
+    with_sample_type(p.a.type, [&](auto in) {
+        with_sample_type(p.out.type, [&](auto out) { visit(in, out); });
+    });
+}
+
+// Where one row starts in each tensor.
+struct OperandRows {
+    uint8_t *a, *b, *mask, *out;
+
+    INLINE OperandRows(const Elementwise& p, int64_t image, int64_t y)
+        : a(row_start(p.a, image, y)),
+          b(row_start(p.b, image, y)),
+          mask(row_start(p.mask, image, y)),
+          out(row_start(p.out, image, y)) {}
+
+    INLINE bool allows(const Elementwise& p, int i) const {
+        return mask[place_of(i, p.mask.channels).x * p.mask.column_stride];
+    }
+};

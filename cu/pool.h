@@ -1,0 +1,144 @@
+// The mean or the maximum of each cell of a grid, as filters for separable.h.
+//
+// No window is longer than POOL_PIECE, so 32 bits hold its sum exactly, floats lose little, and a
+// few large cells still fill a GPU. Larger cells are reduced in pieces, which are then combined.
+#pragma once
+
+#include "separable.h"
+
+constexpr int POOL_PIECE = 64;
+constexpr int POOL_THREADS = 128;
+constexpr int HALVING_BYTES = 16;  // of a target row for each thread, and thrice that for RGB
+
+enum Reduction { CELL_MEAN, CELL_MAX };
+
+struct Pooling {
+    FilterJob job;
+    int32_t reduction;  // a Reduction
+};
+
+// Cells of one size that cover the source, which holds either samples or the totals of pieces.
+struct EvenPooling {
+    Tensor source;
+    Tensor target;
+    int32_t reduction;
+    double area;  // of a cell, in the image's pixels
+};
+
+template <class T> struct Mean {
+    using Sample = T;
+    using Total = std::conditional_t<IS_FLOAT<T>, float, uint32_t>;
+    using GrandTotal = double;  // whole numbers are exact below 2^53
+    static constexpr Total NOTHING = 0;
+
+    template <class U> static INLINE U combine(U a, U b) { return a + b; }
+    static INLINE T result(double total, double area) {
+        return IS_FLOAT<T> ? T(total / area) : T(int(rint(total / area)));
+    }
+    static INLINE T result_of_four(Total total) { return to_sample<T>(total * 0.25f); }
+};
+
+template <class T> struct Maximum {
+    using Sample = T;
+    using Total = std::conditional_t<IS_FLOAT<T>, float, uint32_t>;
+    using GrandTotal = Total;
+    static constexpr Total NOTHING = IS_FLOAT<T> ? -INFINITY : 0;
+
+    static INLINE Total combine(Total a, Total b) { return maximum(a, b); }
+    static INLINE T result(Total total, double) { return total; }
+    static INLINE T result_of_four(Total total) { return total; }
+};
+
+template <class T, class Visit> INLINE void with_reduction(int reduction, const Visit& visit) {
+    if (reduction == CELL_MEAN) visit(Mean<T>());
+    else visit(Maximum<T>());
+}
+
+template <class Visit> INLINE void with_reduction(int type, int reduction, const Visit& visit) {
+    with_sample_type(type, [&](auto zero) { with_reduction<decltype(zero)>(reduction, visit); });
+}
+
+// A window for each cell. The last takes the remainder.
+template <class R> struct Cells {
+    using Sample = typename R::Sample;
+    using Total = typename R::Total;
+    using Weight = int;
+    using Scale = int;
+    static constexpr Total NOTHING = R::NOTHING;
+
+    struct Window {
+        int first, count;
+    };
+
+    static INLINE Window window(const FilterAxis& axis, int i) {
+        const int first = i * axis.cell;
+        return {first, i + 1 < axis.target_length ? axis.cell : axis.source_length - first};
+    }
+    static INLINE Weight weight(const FilterAxis&, const Window&, int) { return 1; }
+    static INLINE Total add_sample(Total sum, Weight, Total x) { return R::combine(sum, x); }
+    static INLINE Total add_partial(Total sum, Weight, Total x) { return R::combine(sum, x); }
+    static INLINE Scale scale(Weight sum) { return sum; }
+    static INLINE Sample finish(Total sum, Scale across, Scale down) {
+        return R::result(sum, across * down);
+    }
+};
+
+// A window for each piece of cells of one size. It leaves its total as it is.
+template <class R> struct Pieces : Cells<R> {
+    static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i) {
+        const int offset = peel(i, ceil_div(axis.cell, POOL_PIECE)) * POOL_PIECE;
+        return {int(i) * axis.cell + offset, lesser(POOL_PIECE, axis.cell - offset)};
+    }
+    static INLINE typename R::Total finish(typename R::Total sum, int, int) { return sum; }
+};
+
+// The pieces of one target sample. They are combined in LANES shares, and those as a tree.
+template <class R> struct PiecesOfCell {
+    static constexpr int LANES = 32;
+    using Total = typename R::GrandTotal;
+
+    const EvenPooling& p;
+    typename R::Sample* target;
+    const uint8_t* first;
+    uint32_t across, down;
+
+    INLINE PiecesOfCell(const EvenPooling& p, uint32_t image)
+        : p(p),
+          across(int(p.source.width) / int(p.target.width)),
+          down(int(p.source.height) / int(p.target.height)) {
+        const int64_t c = peel(image, p.target.channels), x = peel(image, p.target.width);
+        const int64_t y = peel(image, p.target.height);
+        target = element<typename R::Sample>(p.target, image, y, x, c);
+        first = element<uint8_t>(p.source, image, y * down, x * across, c);
+    }
+
+    INLINE Total share(int lane) const {
+        Total total = R::NOTHING;
+#pragma unroll 8
+        for (uint32_t i = lane; i < across * down; i += LANES) {
+            const uint8_t* const piece =
+                first + i / across * p.source.row_stride + i % across * p.source.column_stride;
+            total = R::combine(total, Total(*reinterpret_cast<const typename R::Total*>(piece)));
+        }
+        return total;
+    }
+};
+
+// A 2x2 cell, in the order in which Cells combines it.
+template <class R>
+INLINE auto pool_four(typename R::Total top_left, typename R::Total top_right,
+                      typename R::Total bottom_left, typename R::Total bottom_right) {
+    const auto left = R::combine(top_left, bottom_left);
+    return R::result_of_four(R::combine(left, R::combine(top_right, bottom_right)));
+}
+
+// Target sample i of a row, from a source with any strides.
+template <class R> INLINE void halve_sample(const EvenPooling& p, int64_t image, int64_t y, int i) {
+    using T = typename R::Sample;
+    const SamplePlace place = place_of(i, p.source.channels);
+    const auto at = [&](int down, int right) {
+        return *element<T>(p.source, image, 2 * y + down, 2 * place.x + right, place.channel);
+    };
+    *element<T>(p.target, image, y, place.x, place.channel) =
+        pool_four<R>(at(0, 0), at(0, 1), at(1, 0), at(1, 1));
+}

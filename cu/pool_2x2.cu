@@ -1,0 +1,46 @@
+#include "gpu.cuh"
+#include "pool.h"
+
+// A thread makes a run of whole pixels from 16-byte loads, with no shared memory.
+template <class R, int C> INLINE void halve_run(const EvenPooling& p) {
+    using T = typename R::Sample;
+    constexpr int STORE = HALVING_BYTES / sizeof(T), STORES = C == 3 ? 3 : 1, RUN = STORES * STORE;
+    const int length = row_samples(p.target);
+    uint32_t image = blockIdx.x * POOL_THREADS + threadIdx.x;
+    const int runs = ceil_div(length, RUN), own = peel(image, runs), start = own * RUN;
+    const int y = peel(image, p.target.height);
+    if (image >= p.target.images) return;
+    const bool wide = has_wide_rows<T>(p.source) && has_wide_rows<T>(p.target);
+    if (!wide || start + RUN > length) {
+        // Where no thread of the row can load widely, they interleave their samples instead.
+#pragma unroll 4
+        for (int i = wide ? start : own; i < length; i += wide ? 1 : runs)
+            halve_sample<R>(p, image, y, i);
+        return;
+    }
+    uint4 rows[2][2 * STORES];
+#pragma unroll
+    for (int r = 0; r < 2; ++r) {
+        const T* const from = element<T>(p.source, image, 2 * y + r, 0, 0) + 2 * start;
+#pragma unroll
+        for (int i = 0; i < 2 * STORES; ++i)
+            rows[r][i] = __ldg(reinterpret_cast<const uint4*>(from) + i);
+    }
+    T* const to = element<T>(p.target, image, y, 0, 0) + start;
+    Samples<T, STORE> run;
+#pragma unroll
+    for (int i = 0; i < RUN; ++i) {
+        const int left = i / C * 2 * C + i % C;
+        run.at[i % STORE] = pool_four<R>(unpack<T>(rows[0], left), unpack<T>(rows[0], left + C),
+                                         unpack<T>(rows[1], left), unpack<T>(rows[1], left + C));
+        if ((i + 1) % STORE == 0) store_run(to + i + 1 - STORE, run);
+    }
+}
+
+KERNEL(POOL_THREADS) pool_2x2(const EvenPooling p) {
+    with_pixel_type(p.source, [&](auto zero, auto channels) {
+        with_reduction<decltype(zero)>(p.reduction, [&](auto reduction) {
+            halve_run<decltype(reduction), decltype(channels)::value>(p);
+        });
+    });
+}

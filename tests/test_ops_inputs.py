@@ -1,0 +1,112 @@
+"""What every operation in dc.ops accepts, refuses and returns."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from sample_images import assert_same, samples
+
+import dctcodec as dc
+from dctcodec import ops
+
+OPERATIONS = {
+    "bilinear": lambda image: ops.resize(image, (5, 3)),
+    "antialias": lambda image: ops.resize(image, (5, 3), "antialias"),
+    "decimate": ops.decimate,
+    "pool": lambda image: ops.pool(image, (5, 3)),
+    "upscale_field": lambda image: ops.upscale_field(image, (50, 30), 2),
+    "elementwise": lambda image: ops.elementwise("add", image, image),
+}
+every_operation = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+GREY = samples((8, 12), "uint8")
+
+
+@every_operation
+def test_the_result_is_where_the_input_lives(place, backend, operation):
+    assert isinstance(operation(GREY), np.ndarray)
+    assert isinstance(operation(place(GREY)), dc.DeviceArray) == (backend == "cuda")
+
+
+@every_operation
+def test_pillow_images_are_accepted(operation):
+    assert_same(operation(Image.fromarray(GREY)), operation(GREY))
+
+
+@every_operation
+def test_an_empty_batch_gives_an_empty_batch(place, operation):
+    result = operation(place(np.zeros((0, 8, 12, 1), np.uint8)))
+    assert result.shape == (0, *operation(GREY).shape, 1)
+
+
+@pytest.mark.parametrize("method", ["bilinear", "antialias"])
+def test_tall_tiles_give_the_same_result(place, monkeypatch, method):
+    batch = samples((3, 150, 40, 2), "uint16")
+    expected = np.stack([ops.resize(image, (21, 77), method, backend="cpu") for image in batch])
+    # Only large inputs get tall tiles, so a few thread blocks are made to count as many.
+    for module in ops.separable, ops.strips:
+        monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
+    assert_same(ops.resize(place(batch), (21, 77), method), expected)
+    assert_same(ops.decimate(place(batch)), batch[:, ::2, ::2])
+
+
+@every_operation
+@pytest.mark.parametrize(
+    ("image", "error", "message"),
+    [
+        (np.zeros((8, 12)), TypeError, "uint8, uint16 or float32, not float64"),
+        (np.zeros((8, 12), ">u2"), TypeError, "not >u2"),
+        ("photo.png", TypeError, "an array or a Pillow image, not str"),
+        (Image.new("P", (12, 8)), TypeError, "palette"),
+        (GREY[0], ValueError, r"HW, HWC or NHWC, but has shape \(12,\)"),
+        (np.zeros((3, 8, 12), np.uint8), ValueError, "channels come last"),
+        (GREY[:0], ValueError, "not 12x0"),
+    ],
+)
+def test_bad_images_are_refused(operation, image, error, message):
+    with pytest.raises(error, match=message):
+        operation(image)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: ops.resize(GREY, 4), TypeError, r"\(width, height\)"),
+        (lambda: ops.resize(GREY, (4.5, 3)), TypeError, "whole numbers"),
+        (lambda: ops.resize(GREY, (0, 3)), ValueError, "not 0x3"),
+        (lambda: ops.resize(GREY, (4, 3), "cubic"), ValueError, "'antialias', not 'cubic'"),
+        (lambda: ops.decimate(GREY, 0), ValueError, "x must be at least 1"),
+        (lambda: ops.decimate(GREY, y=1.5), TypeError, "y must be a whole number"),
+        (lambda: ops.decimate(GREY, 13), ValueError, "leaves no pixels"),
+        (lambda: ops.pool(GREY, (4, 9)), ValueError, "cannot enlarge a 12x8 image to 4x9"),
+        (lambda: ops.pool(GREY, (4, 3), "sum"), ValueError, "'mean', 'max', not 'sum'"),
+        (lambda: ops.upscale_field(GREY.reshape(8, 4, 3), (9, 9), 2), ValueError, "components"),
+        (lambda: ops.upscale_field(GREY, (9, 9), np.nan), ValueError, "finite"),
+        (lambda: ops.upscale_field(GREY, (9, 9), "2"), TypeError, "must be a number"),
+    ],
+)
+def test_bad_arguments_are_refused(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"op": "xor"}, ValueError, "op must be one of 'add'"),
+        ({"op": "abs"}, TypeError, "b must be None"),
+        ({"b": None}, TypeError, "needs b"),
+        ({"b": 10**400}, ValueError, "fit float32"),
+        ({"b": GREY[1:]}, ValueError, "one shape"),
+        ({"b": GREY.astype(np.uint16)}, TypeError, "one type"),
+        ({"mask": GREY.T}, ValueError, r"mask must have shape \(8, 12\)"),
+        ({"mask": np.ones((8, 12))}, TypeError, "bool or uint8"),
+        ({"dtype": "int16"}, TypeError, "dtype must be uint8"),
+        ({"out": GREY.tolist()}, TypeError, "NumPy or GPU array, not list"),
+        ({"out": GREY.T.copy()}, ValueError, "the shape of a"),
+        ({"out": GREY.copy(), "dtype": "float32"}, TypeError, "but out is uint8"),
+        ({"out": np.broadcast_to(GREY, GREY.shape)}, ValueError, "read-only"),
+        ({"out": np.ndarray((8, 12), "u1", bytearray(12), 0, (0, 1))}, ValueError, "broadcast"),
+    ],
+)
+def test_bad_operands_are_refused(arguments, error, message):
+    with pytest.raises(error, match=message):
+        ops.elementwise(**{"op": "add", "a": GREY, "b": GREY, **arguments})

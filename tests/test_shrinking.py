@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from sample_images import (
+    assert_nearest,
+    assert_same,
+    axes,
+    every_channel_count,
+    every_type,
+    every_view,
+    rounded,
+    samples,
+    viewed,
+)
+from skimage.measure import block_reduce
+
+import dctcodec as dc
+
+every_reduction = pytest.mark.parametrize("reduce", ["mean", "max"])
+
+
+def check_decimate(place, image, x, y):
+    expected = image
+    for axis, step in zip(axes(image), (y, x), strict=True):
+        expected = expected.take(np.arange(image.shape[axis] // step) * step, axis)
+    assert_same(dc.ops.decimate(place(image), x, y), expected)
+
+
+@every_type
+@every_channel_count
+def test_decimate_keeps_every_nth_sample(place, dtype, channels):
+    image = samples((23, 1043, channels), dtype)
+    for x, y in (2, 2), (1, 2), (2, 1), (3, 5), (1, 1), (1043, 23):
+        check_decimate(place, image, x, y)
+
+
+@every_type
+@every_view
+def test_decimate_takes_any_strides(place, dtype, view):
+    check_decimate(place, viewed(view, dtype), 2, 3)
+
+
+def test_decimate_copies_floats_bit_for_bit(place):
+    image = np.float32([[np.nan, 0, -0.0, 0, -np.inf, 0, 1e-45, 0]])
+    assert np.asarray(dc.ops.decimate(place(image), 2, 1)).tobytes() == image[:, ::2].tobytes()
+
+
+def check_pool(place, image, size, reduce):
+    exact, areas = image.astype(float), np.ones(image.shape)
+    for axis, cells in zip(axes(image), size[::-1], strict=True):
+        starts = np.arange(cells) * (image.shape[axis] // cells)
+        exact = (np.add if reduce == "mean" else np.maximum).reduceat(exact, starts, axis)
+        areas = np.add.reduceat(areas, starts, axis)
+    result = dc.ops.pool(place(image), size, reduce)
+    if reduce == "max":
+        assert_same(result, exact.astype(image.dtype))
+    elif image.dtype.kind == "u":
+        assert_same(result, rounded(exact / areas, image.dtype))
+    else:
+        assert_nearest(result, exact / areas, image.dtype)
+
+
+@every_reduction
+@every_type
+@every_channel_count
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        pytest.param((12, 224), (112, 6), id="2x2"),
+        pytest.param((12, 206), (103, 6), id="2x2 unaligned"),
+        pytest.param((13, 207), (103, 6), id="2x2 and a remainder"),
+        pytest.param((67, 608), (86, 21), id="small cells"),
+        pytest.param((140, 400), (2, 2), id="large cells"),
+        pytest.param((203, 275), (2, 3), id="large cells and a remainder"),
+        pytest.param((230, 290), (100, 80), id="large remainder"),
+        pytest.param((70, 131), (1, 1), id="one cell"),
+    ],
+)
+def test_pool_reduces_each_cell(place, reduce, dtype, channels, shape, size):
+    check_pool(place, np.abs(samples((*shape, channels), dtype)), size, reduce)
+
+
+@every_reduction
+@every_type
+@every_view
+def test_pool_takes_any_strides(place, reduce, dtype, view):
+    image = viewed(view, dtype)
+    height, width = (image.shape[axis] for axis in axes(image))
+    for size in (width // 2, height // 2), (9, 7), (1, 7):
+        check_pool(place, image, size, reduce)
+
+
+@every_type
+def test_pool_2x2_finishes_aligned_rows_of_any_length(place, dtype):
+    # The large remainder is pooled apart, which leaves 95 cells in each aligned row.
+    check_pool(place, samples((4, 272, 3), dtype), (96, 2), "max")
+
+
+@every_reduction
+def test_pool_matches_scikit_image(place, reduce):
+    image = samples((24, 40, 3), "float32")
+    exact = block_reduce(image.astype(float), (4, 5, 1), getattr(np, reduce))
+    assert_nearest(dc.ops.pool(place(image), (8, 6), reduce), exact, "float32")
+
+
+@pytest.mark.parametrize("size", [(70, 4), (9, 3), (1, 1)])
+@pytest.mark.parametrize("value", [-1e-30, -3e38, -np.inf])
+def test_maxima_of_negative_values(place, size, value):
+    image = np.full((8, 140), value, np.float32)
+    assert_same(dc.ops.pool(place(image), size, "max"), image[: size[1], : size[0]])
+
+
+@every_reduction
+@pytest.mark.parametrize("size", [(70, 4), (9, 3), (2, 1)])
+def test_nan_spoils_only_its_own_cell(place, reduce, size):
+    image = samples((8, 140), "float32")
+    image[1, 0] = np.nan
+    spoiled = np.isnan(np.asarray(dc.ops.pool(place(image), size, reduce)))
+    assert np.argwhere(spoiled).tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize("shape", [(70_000, 1), (300, 300)])
+def test_sums_past_32_bits_are_exact(place, shape):
+    white = np.full(shape, 65535, np.uint16)
+    assert_same(dc.ops.pool(place(white), (1, 1)), white[:1, :1])
+
+
+@pytest.mark.parametrize("size", [(150, 40), (41, 13), (2, 1)])
+def test_backends_pool_floats_identically(cuda, size):
+    image = samples((80, 300, 3), "float32")
+    expected = dc.ops.pool(image, size, backend="cpu")
+    assert_same(dc.ops.pool(image, size, backend="cuda"), expected)
