@@ -4,10 +4,13 @@ from dctcodec import ops
 from dctcodec.arrays import DeviceArray
 from dctcodec.backends import release_memory
 from dctcodec.backends.host import set_threads
+from dctcodec.codec.coefficients import Coefficients, read_coefficients, write_coefficients
 from dctcodec.codec.decode import decode, decode_batch, decode_iter
 from dctcodec.codec.encode import encode, encode_batch, encode_iter
 from dctcodec.codec.info import Info, info
+from dctcodec.codec.transform import transform
 from dctcodec.errors import BackendError, DecodeError, Error, LimitError
+from dctcodec.jpeg.metadata import Metadata
 from dctcodec.jpeg.tables import quant_table
 from dctcodec.measures import mse, psnr, ssim
 from dctcodec.stages.blocks import tile, untile, unzigzag, zigzag
@@ -19,11 +22,13 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BackendError",
+    "Coefficients",
     "DecodeError",
     "DeviceArray",
     "Error",
     "Info",
     "LimitError",
+    "Metadata",
     "dct",
     "decode",
     "decode_batch",
@@ -40,14 +45,17 @@ __all__ = [
     "psnr",
     "quant_table",
     "quantize",
+    "read_coefficients",
     "release_memory",
     "rgb_to_ycbcr",
     "set_threads",
     "ssim",
     "tile",
+    "transform",
     "untile",
     "unzigzag",
     "upsample",
+    "write_coefficients",
     "ycbcr_to_rgb",
     "zigzag",
 ]

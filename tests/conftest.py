@@ -52,6 +52,12 @@ def to_device(cuda):
     return copy
 
 
+@pytest.fixture
+def to_backend(backend, request):
+    """A function that puts a NumPy array where the backend's own arrays live."""
+    return request.getfixturevalue("to_device") if backend == "cuda" else lambda array: array
+
+
 @pytest.fixture(scope="session")
 def corpus(request):
     return request.config.getoption("--corpus") or pytest.skip("needs --corpus DIR")

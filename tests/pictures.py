@@ -1,10 +1,13 @@
 """Pictures for the codec's tests, and what Pillow makes of them."""
 
 import io
+import shutil
+import subprocess
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image, ImageFile, ImageOps
 
 IMAGES = Path(__file__).parent.parent / "images"
@@ -82,3 +85,17 @@ def random_case(seed, longest=300):
     width, height = np.rint(longest ** rng.random(2) ** 0.7).astype(int).tolist()
     pixels = picture(rng.choice(KINDS), width, height, rng.choice([1, 3, 3, 3]), seed)
     return pixels, random_options(rng)
+
+
+def exif_with(orientation):
+    exif = Image.Exif()
+    exif.update({0x0112: orientation, 0x010F: "A camera"})
+    return exif.tobytes()
+
+
+def libjpeg(command, data):
+    """The output of cjpeg or jpegtran."""
+    words = command.split()
+    if not shutil.which(words[0]):
+        pytest.skip(f"needs {words[0]}, from libjpeg-turbo's programs")
+    return subprocess.run(words, input=data, capture_output=True, check=True).stdout

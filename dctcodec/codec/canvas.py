@@ -7,22 +7,11 @@ import numpy as np
 
 from dctcodec.arrays import Array, view
 from dctcodec.backends import Queue
+from dctcodec.jpeg.orientation import ORIENTATIONS
 
 Hwc: TypeAlias = tuple[int, int, int]
 
 _BYTE = np.dtype(np.uint8)
-
-# For each EXIF orientation: stored rows are shown as columns, x runs backwards, y runs backwards.
-ORIENTATIONS = {
-    1: (False, False, False),
-    2: (False, True, False),
-    3: (False, True, True),
-    4: (False, False, True),
-    5: (True, False, False),
-    6: (True, False, True),
-    7: (True, True, True),
-    8: (True, True, False),
-}
 
 
 def as_stored(shown: Array, orientation: int) -> Array:

@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dctcodec.codec.checks import whole_number
 from dctcodec.codec.layout import layout_of
@@ -15,7 +16,7 @@ from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES, quant_table, scale_ste
 LONGEST_RESTART_INTERVAL = 65535
 
 _FACTORS = {"4:4:4": (1, 1), "4:2:2": (2, 1), "4:2:0": (2, 2), 0: (1, 1), 1: (2, 1), 2: (2, 2)}
-_IDENTIFIERS = {"L": b"\1", "YCbCr": b"\1\2\3", "RGB": b"RGB", "CMYK": b"CMYK", "YCCK": b"\1\2\3\4"}
+IDENTIFIERS = {"L": b"\1", "YCbCr": b"\1\2\3", "RGB": b"RGB", "CMYK": b"CMYK", "YCCK": b"\1\2\3\4"}
 _STANDARD_TABLES = b"".join(STANDARD_HUFFMAN_TABLES)
 
 
@@ -34,7 +35,7 @@ class Recipe:
         restart_rows: int = 0,
     ) -> None:
         """`numbers` says which of the quantisation `tables` each component uses."""
-        each = zip(_IDENTIFIERS[mode], sampling, numbers, strict=True)
+        each = zip(IDENTIFIERS[mode], sampling, numbers, strict=True)
         listed: Components = tuple(Component(name, h, v, number) for name, (h, v), number in each)
         # A lone component's factors are written as they were asked for, and mean nothing.
         components = listed if len(listed) > 1 else (listed[0]._replace(h=1, v=1),)
@@ -65,7 +66,7 @@ def recipe_for(
 ) -> Recipe:
     """Pillow's choices for a picture whose mode is `given`."""
     mode = "YCbCr" if given == "RGB" and not keep_rgb else given
-    count = len(_IDENTIFIERS[mode])
+    count = len(IDENTIFIERS[mode])
     factors = _factors(subsampling) or ((2, 2) if mode == "YCbCr" else (1, 1))
     if mode == "RGB" and factors != (1, 1):
         raise ValueError("keep_rgb needs 4:4:4: only chroma can be subsampled unseen")
@@ -89,6 +90,21 @@ def recipe_for(
     )
 
 
+@lru_cache(64)
+def recipe_from(
+    mode: str,
+    sampling: tuple[tuple[int, int], ...],
+    steps: tuple[bytes, ...],
+    optimize: bool,
+    progressive: bool,
+) -> Recipe:
+    """For components that come with their steps. Luma never shares a table with chroma."""
+    keys = [(table, mode == "YCbCr" and place > 0) for place, table in enumerate(steps)]
+    distinct = list(dict.fromkeys(keys))
+    numbers, tables = tuple(map(distinct.index, keys)), tuple(table for table, _ in distinct)
+    return Recipe(mode, sampling, numbers, tables, optimize, progressive)
+
+
 def _factors(subsampling: str | int | None) -> tuple[int, int] | None:
     if subsampling is None or subsampling == -1:
         return None
@@ -99,16 +115,21 @@ def _factors(subsampling: str | int | None) -> tuple[int, int] | None:
     return _FACTORS[subsampling]
 
 
-def as_tables(qtables: Any, most_step: int = 32767) -> tuple[bytes, ...]:
+def as_tables(qtables: Any) -> tuple[bytes, ...]:
     """One to four quantisation tables, from a list or from a dict such as Pillow gives."""
     tables = [qtables[key] for key in sorted(qtables)] if isinstance(qtables, dict) else qtables
-    arrays = [np.asarray(table) for table in tables] if np.iterable(tables) else []
-    if not 1 <= len(arrays) <= 4 or any(a.shape not in ((64,), (8, 8)) for a in arrays):
-        raise ValueError("qtables must be a list of 1 to 4 tables, each of 64 or 8x8 steps")
-    for array in arrays:
-        if array.dtype.kind not in "iu":
-            raise TypeError(f"the steps in qtables must be whole numbers, not {array.dtype}")
-        if not 1 <= array.min() <= array.max() <= most_step:
-            wrong = array.min() if array.min() < 1 else array.max()
-            raise ValueError(f"the steps in qtables must be from 1 to {most_step}, not {wrong}")
-    return tuple(array.astype(np.uint16).tobytes() for array in arrays)
+    if not np.iterable(tables) or not 1 <= len(tables := list(tables)) <= 4:
+        raise ValueError("qtables must be a list of 1 to 4 tables")
+    return tuple(as_table(table, 32767).tobytes() for table in tables)
+
+
+def as_table(table: Any, most_step: int) -> NDArray[np.uint16]:
+    steps = np.asarray(table)
+    if steps.shape not in ((64,), (8, 8)):
+        raise ValueError(f"each of qtables must have 64 or 8x8 steps, not shape {steps.shape}")
+    if steps.dtype.kind not in "iu":
+        raise TypeError(f"the steps in qtables must be whole numbers, not {steps.dtype}")
+    if not 1 <= steps.min() <= steps.max() <= most_step:
+        wrong = steps.min() if steps.min() < 1 else steps.max()
+        raise ValueError(f"the steps in qtables must be from 1 to {most_step}, not {wrong}")
+    return steps.astype(np.uint16).reshape(8, 8)

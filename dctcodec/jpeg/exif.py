@@ -17,7 +17,9 @@ _MAKER_NOTE = 0x927C
 _THUMBNAILS = ((0x0201, 0x0202), (0x0111, 0x0117))  # offset and length: as JPEG, and as strips
 _INTEGERS = {3: "H", 4: "I", 8: "h", 9: "i"}
 _XMP_ORIENTATION = re.compile(rb'(tiff:Orientation(?:="|>))([0-9])')
-_XMP_THUMBNAILS = re.compile(rb"<(x[am]p:Thumbnails)>.*?(</\1>|\Z)", re.DOTALL)
+_XMP_THUMBNAILS = re.compile(
+    rb'<(x[am]p:Thumbnails|GImage:Data)>.*?(</\1>|\Z)|GImage:Data="[^"]*"', re.DOTALL
+)
 
 
 class _Tiff:

@@ -4,12 +4,12 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from dctcodec.jpeg import exif
 from dctcodec.jpeg.exif import EXIF_PREFIX
 from dctcodec.jpeg.frame import Segment
-from dctcodec.jpeg.markers import APP0, APP1, APP2, APP14, COM
+from dctcodec.jpeg.markers import APP0, APP1, APP2, APP13, APP14, COM
 
 _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
@@ -18,6 +18,8 @@ _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC = b"ICC_PROFILE\0"
 _ICC_PART = _MOST_BYTES - len(_ICC) - 2
 _PICTURE_INDEX = b"MPF\0"  # of the pictures that follow this one in its file
+_PHOTOSHOP = b"Photoshop 3.0\0"
+_IPTC = b"8BIM\4\4\0\0"  # a Photoshop resource with captions and credits
 _DOTS_PER_INCH = {1: 1.0, 2: 2.54}  # for each JFIF unit
 _ADOBE_TRANSFORMS = {"RGB": 0, "CMYK": 0, "YCCK": 2}
 
@@ -75,6 +77,18 @@ class Metadata:
         space = {"L": b"GRAY", "CMYK": b"CMYK", "YCCK": b"CMYK"}.get(mode, b"RGB ")
         fits = not self.icc_profile or self.icc_profile[16:20] == space
         return self if fits else replace(self, icc_profile=None)
+
+    def edited(self, tag: int, size: tuple[int, int], transposed: bool, cropped: bool) -> Self:
+        """For the picture after an edit, without what could show the part that a crop cut away."""
+        order = slice(None, None, -1 if transposed else 1)
+        return replace(
+            self,
+            exif=self.exif and exif.edit_exif(self.exif, tag, size, cropped),
+            xmp=self.xmp and exif.edit_xmp(self.xmp, tag),
+            dpi=self.dpi and cast("tuple[float, float]", self.dpi[order]),
+            pixel_aspect=cast("tuple[int, int]", self.pixel_aspect[order]),
+            others=tuple(_captions(self.others)) if cropped else self.others,
+        )
 
     def segments(self, mode: str) -> Iterator[Segment]:
         """In Pillow's order, after the ones that name the colour space."""
@@ -136,6 +150,14 @@ def _as_bytes(value: Any, name: str) -> bytes:
     if not isinstance(value, bytes | bytearray | memoryview):
         raise TypeError(f"{name} must be bytes, not {type(value).__name__}")
     return bytes(value)
+
+
+def _captions(segments: tuple[Segment, ...]) -> Iterator[Segment]:
+    for marker, body in segments:
+        if marker == APP13 and body.startswith(_PHOTOSHOP) and _IPTC in body:
+            resource = body[body.index(_IPTC) :]
+            size = int.from_bytes(resource[8:12])
+            yield APP13, _PHOTOSHOP + resource[: 12 + size + size % 2]
 
 
 def _parts(data: bytes, size: int) -> list[bytes]:

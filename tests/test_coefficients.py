@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import jpeglib
+import numpy as np
+import pytest
+from pictures import assert_same, picture, pillow_decode, pillow_encode, random_case
+
+import dctcodec as dc
+
+
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+@pytest.mark.parametrize("progressive", [False, True])
+def test_planes_and_tables_are_libjpegs(backend, tmp_path, subsampling, progressive):
+    path = tmp_path / "a.jpg"
+    path.write_bytes(pillow_encode(picture(), subsampling=subsampling, progressive=progressive))
+    ours, theirs = dc.read_coefficients(path, backend=backend), jpeglib.read_dct(str(path))
+    for place, plane in enumerate([theirs.Y, theirs.Cb, theirs.Cr]):
+        assert_same(ours.planes[place], plane)
+        assert_same(ours.qtables[place], theirs.qt[min(place, 1)])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_reading_and_writing_back_gives_the_same_file(backend, seed):
+    pixels, options = random_case(seed)
+    coding = {"optimize": options["optimize"], "progressive": options["progressive"]}
+    extras = {"comment": b"kept", "dpi": (96, 72), "subsampling": seed % 3 * (pixels.ndim == 3)}
+    data = pillow_encode(pixels, quality=options["quality"], **coding, **extras)
+    output = "cuda" if backend == "cuda" and seed % 2 else "numpy"
+    coefficients = dc.read_coefficients(data, output=output, backend=backend)
+    assert isinstance(coefficients.planes[0], dc.DeviceArray) == (output == "cuda")
+    assert dc.write_coefficients(coefficients, backend=backend, **coding) == data
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_extreme_values_and_sampling_survive(backend, progressive):
+    rng = np.random.default_rng(0)
+    shapes = [(7, 9, 8, 8), (4, 9, 8, 8), (7, 3, 8, 8)]
+    planes = [rng.choice([-1023, 1023], shape) for shape in shapes]
+    planes[0][::2, ::2, 0, 0] = -1024
+    sampling = (4, 4), (4, 2), (1, 4)
+    given = dc.Coefficients(70, 50, planes, [np.full((8, 8), 40000)] * 3, sampling, "YCbCr")
+    data = dc.write_coefficients(given, progressive=progressive, backend=backend)
+    back = dc.read_coefficients(data, backend=backend)
+    assert back.sampling == sampling
+    assert all(map(np.array_equal, back.planes + back.qtables, planes + given.qtables))
+    assert pillow_decode(data).shape == (50, 70, 3)
+
+
+@pytest.mark.parametrize(
+    ("index", "value", "kind", "message"),
+    [
+        ((2, 1, 3, 4), 1024, np.int16, r"planes\[1\]\[2, 1, 3, 4\] is 1024.* AC"),
+        ((2, 1, 0, 0), -1025, np.int16, "DC coefficients .* from -1024"),
+        ((0, 0, 0, 1), 65536, np.int64, "is 65536"),
+        ((0, 0, 0, 1), 0.5, float, "is 0.5"),
+        ((0, 0, 0, 1), np.nan, float, "is nan"),
+    ],
+)
+def test_values_that_jpeg_cannot_hold_are_named(backend, index, value, kind, message):
+    coefficients = dc.read_coefficients(pillow_encode(picture()))
+    coefficients.planes[1] = coefficients.planes[1].astype(kind)
+    coefficients.planes[1][index] = value
+    with pytest.raises(ValueError, match=message):
+        dc.write_coefficients(coefficients, backend=backend)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"width": 200}, r"planes\[0\] must have shape"),
+        ({"mode": "L"}, "1 components"),
+        ({"qtables": [np.zeros((8, 8), int)] * 3}, "qtables"),
+        ({"sampling": ((3, 1), (2, 1), (1, 1))}, "divide"),
+    ],
+)
+def test_parts_that_disagree_are_named(change, message):
+    coefficients = dc.read_coefficients(pillow_encode(picture()))
+    with pytest.raises(ValueError, match=message):
+        dc.write_coefficients(replace(coefficients, **change))

@@ -1,0 +1,90 @@
+import io
+
+import numpy as np
+import pytest
+from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
+from PIL import Image, ImageCms
+
+import dctcodec as dc
+
+EDITS = {
+    "": {},
+    "-rotate 90": {"rotate": 90},
+    "-rotate 180": {"rotate": 180},
+    "-rotate 270": {"rotate": -90},
+    "-flip horizontal": {"flip": "horizontal"},
+    "-flip vertical": {"flip": "vertical"},
+    "-transpose": {"rotate": 90, "flip": "horizontal"},
+    "-transverse": {"rotate": 90, "flip": "vertical"},
+    "-crop 27x19+16+32": {"crop": (16, 32, 43, 51)},
+    "-rotate 90 -crop 20x31+16+16": {"rotate": 90, "crop": (16, 16, 36, 47)},
+    "-grayscale -rotate 180": {"grey": True, "rotate": 180},
+    "-optimize": {"optimize": True},
+    "-progressive -rotate 270": {"progressive": True, "rotate": 270},
+}
+
+
+@pytest.mark.parametrize("flags", EDITS)
+@pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
+@pytest.mark.parametrize("size", [(96, 64), (91, 61)])
+def test_edits_give_jpegtrans_bytes(backend, flags, subsampling, size):
+    data = pillow_encode(picture("photo", *size), subsampling=subsampling)
+    ours = dc.transform(data, trim=True, backend=backend, **EDITS[flags])
+    assert ours == libjpeg(f"jpegtran -trim {flags}", data)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("orient", [False, True])
+def test_the_picture_as_shown_gets_the_edit(orientation, orient):
+    squares = np.kron(picture("noise", 6, 4, 1), np.ones((8, 8), np.uint8))  # free of rounding
+    data = pillow_encode(squares, exif=exif_with(orientation))
+    shown = pillow_decode(data)
+    for edit, expected in [
+        ({}, shown),
+        ({"rotate": 90}, np.rot90(shown, -1)),
+        ({"flip": "horizontal"}, shown[:, ::-1]),
+        ({"rotate": 270, "flip": "vertical"}, np.rot90(shown)[::-1]),
+    ]:
+        result = dc.transform(data, orient=orient, **edit)
+        assert_same(pillow_decode(result), expected)
+        assert (dc.info(result).orientation == 1) == (orient or orientation == 1)
+
+
+def test_metadata_is_kept_unless_stripped():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    extras = {"icc_profile": profile, "xmp": b"<x/>", "comment": b"mine", "dpi": (300, 100)}
+    data = pillow_encode(picture("photo", 96, 64), exif=exif_with(3), **extras)
+    kept = Image.open(io.BytesIO(dc.transform(data, rotate=90)))
+    assert {key: kept.info[key] for key in extras} == {**extras, "dpi": (100, 300)}
+    assert kept.getexif()[0x010F] == "A camera"
+    stripped = Image.open(io.BytesIO(dc.transform(data, strip=True)))
+    assert dict(stripped.getexif()) == {0x0112: 3}
+    assert stripped.info["icc_profile"] == profile
+    assert not {"xmp", "comment"} & set(stripped.info)
+    assert dc.info(dc.transform(data, grey=True)).icc_profile is None
+
+
+def test_a_crop_leaves_no_preview_in_camera_files(corpus):
+    with_previews = 0
+    for path in corpus.glob("jpeg/exif-samples/**/*.jpg"):
+        with_previews += path.read_bytes().count(b"\xff\xd8\xff") > 1
+        cropped = dc.transform(path, crop=(0, 0, 8, 8))
+        segments = Image.open(io.BytesIO(cropped)).applist
+        assert not any(b"\xff\xd8\xff" in body for _, body in segments), path
+        assert dc.info(cropped).orientation == dc.info(path).orientation
+    assert with_previews
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"rotate": 90}, "height, 61, is not a multiple of 16 .trim=True drops the last 13"),
+        ({"rotate": 45}, "multiple of 90"),
+        ({"flip": "both"}, "flip must be"),
+        ({"crop": (20, 3, 50, 40)}, r"\(16, 0, 50, 40\)"),
+        ({"crop": (0, 0, 500, 40)}, "not within the 83x61"),
+    ],
+)
+def test_impossible_edits_are_explained(edit, message):
+    with pytest.raises(ValueError, match=message):
+        dc.transform(pillow_encode(picture()), **edit)
