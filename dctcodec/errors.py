@@ -15,3 +15,11 @@ class LimitError(Error):
 
 class BackendError(Error):
     """The backend that was asked for cannot run, or ran out of memory."""
+
+
+def describe(error: BaseException, path: object = None) -> str:
+    """An error's cause in words, for a message that names `path` already."""
+    if isinstance(error, OSError) and error.strerror:
+        elsewhere = error.filename not in (None, str(path))
+        return f"{error.filename}: {error.strerror}" if elsewhere else error.strerror
+    return str(error) or type(error).__name__

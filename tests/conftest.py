@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import emulator
@@ -61,3 +62,12 @@ def to_backend(backend, request):
 @pytest.fixture(scope="session")
 def corpus(request):
     return request.config.getoption("--corpus") or pytest.skip("needs --corpus DIR")
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch, request):
+    """Runs a test as a user's script: elsewhere, and leaving no setting behind."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
+    yield
+    dc.set_threads()

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-import dctcodec as dc
-
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -42,12 +40,9 @@ def examples(page):
 
 
 @pytest.fixture(autouse=True)
-def folder_with_images(tmp_path, monkeypatch):
-    for folder in tmp_path, tmp_path / "images":
+def folder_with_images(in_empty_folder):
+    for folder in ".", "images":
         shutil.copytree(ROOT / "images", folder, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    yield
-    dc.set_threads()  # an example may have changed it
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+"""The `dctcodec` command. Each subcommand is the `command` of the module with its name."""
+
+import signal
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+import dctcodec as dc
+from dctcodec.cli.printing import printable, with_flags
+from dctcodec.errors import describe
+
+COMMANDS = ["encode", "decode", "transform", "info", "compare", "doctor"]
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs, and reports its errors in one line."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return import_module(f"dctcodec.cli.{name}").command if name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click leaves quietly
+        except (dc.Error, OSError, ValueError) as error:
+            raise click.ClickException(with_flags(describe(error))) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(dc.__version__, prog_name="dctcodec")
+def cli() -> None:
+    """A JPEG codec with Pillow's exact results, on the GPU or the CPU."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
+    warnings.formatwarning = lambda message, *_: f"Warning: {printable(message)}\n"
+    cli(prog_name="dctcodec")

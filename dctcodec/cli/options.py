@@ -1,0 +1,81 @@
+"""The options and value types that several subcommands share."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+import dctcodec as dc
+
+Command: TypeAlias = Callable[..., Any]
+
+PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
+
+
+def numbers(name: str, form: str, help: str, least: int = 1) -> Callable[[Command], Command]:
+    """An option that takes several whole numbers, in a form such as WxH or LEFT,TOP."""
+    separator = "," if "," in form else "x"
+
+    def parse(text: str) -> tuple[int, ...]:
+        parts = text.lower().split(separator)
+        if len(parts) != len(form.split(separator)) or not all(map(str.isdecimal, parts)):
+            raise click.BadParameter(f"{text!r} is not of the form {form}, in whole numbers")
+        if min(values := tuple(map(int, parts))) < least:
+            raise click.BadParameter(f"each number must be at least {least}")
+        return values
+
+    return click.option(name, type=parse, metavar=form, help=help)
+
+
+def colour(text: str) -> tuple[int, ...]:
+    from PIL import ImageColor
+
+    return ImageColor.getrgb(text)[:3]
+
+
+def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], object]:
+    """A type for an option that names a file, and stands for its contents."""
+    return lambda name: parse(Path(name).read_bytes())
+
+
+def qtables(text: bytes) -> list[list[int]]:
+    """Reads the format of cjpeg's -qtables: numbers in natural order, and comments after #."""
+    steps = re.sub(rb"#.*", b"", text).replace(b",", b" ").split()
+    if not steps or len(steps) % 64 or not all(map(bytes.isdigit, steps)):
+        raise click.BadParameter("the file must hold 64 whole numbers for each table")
+    return [list(map(int, steps[start : start + 64])) for start in range(0, len(steps), 64)]
+
+
+def given(keywords: dict[str, Any]) -> dict[str, Any]:
+    """The options that were set. The library has the defaults of the rest."""
+    return {name: value for name, value in keywords.items() if value is not None}
+
+
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print a JSON line for each file.")
+background = click.option(
+    "--background", type=colour, metavar="COLOUR", help="What shows through transparent pixels."
+)
+backend = click.option(
+    "--backend",
+    type=click.Choice(["auto", "cpu", "cuda"]),
+    default="auto",
+    help="Where to run. The results are the same.",
+)
+threads = click.option(
+    "--threads",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    expose_value=False,
+    callback=lambda ctx, param, count: dc.set_threads(count),
+    help="CPU threads; by default, one for each core.",
+)
+optimize = click.option(
+    "--optimize", is_flag=True, default=None, help="Fit the Huffman tables to the picture."
+)
+progressive = click.option(
+    "--progressive/--no-progressive", default=None, help="Write a progressive file, or not."
+)
+strip = click.option("--strip", is_flag=True, help="Drop EXIF, XMP and comments.")

@@ -1,0 +1,59 @@
+"""Reads, converts and writes a batch of files, in any process that sees the storage."""
+
+import errno
+import os
+from collections.abc import Iterator, Sequence
+
+from dctcodec.codec.batches import SLICE_PIXELS
+from dctcodec.files import write_whole
+from dctcodec.folders.jobs import Converted, Job
+from dctcodec.folders.pictures import Picture
+from dctcodec.folders.steps import Outcome, Step, Task
+from dctcodec.walk import JPEG_SUFFIXES
+
+_DISK_FULL = errno.ENOSPC, errno.EDQUOT
+
+
+def run_batch(job: Job, steps: Sequence[Step]) -> Iterator[Outcome]:
+    """An outcome for each step. Only a full disk raises an error."""
+    tasks: list[Task] = []
+    pictures: list[Picture] = []
+    for step in steps:
+        if isinstance(step, Outcome):
+            yield step
+            continue
+        try:
+            pictures.append(Picture.open(step.source, only_jpeg=job.reads == JPEG_SUFFIXES))
+            tasks.append(step)
+        except Exception as error:  # Pillow's readers raise errors of every kind
+            yield Outcome.failure(step, error)
+        if sum(picture.pixels for picture in pictures) >= SLICE_PIXELS:  # this bounds the memory
+            yield from map(_write, tasks, pictures, job.convert(pictures))
+            tasks, pictures = [], []
+    yield from map(_write, tasks, pictures, job.convert(pictures))
+
+
+def _write(task: Task, picture: Picture, result: Converted | Exception) -> Outcome:
+    if isinstance(result, Exception):
+        return Outcome.failure(task, result)
+    try:
+        _store(task, result.data)
+    except OSError as error:
+        reason = f"cannot write {task.target}: {error.strerror or error}"
+        if error.errno in _DISK_FULL:  # every later file would fail too
+            raise OSError(reason) from error
+        return Outcome(task.source, task.target, "failed", reason)
+    sizes = len(picture.data), len(result.data)
+    return Outcome(task.source, task.target, "written", None, *sizes, picture.pixels, result.psnr)
+
+
+def _store(task: Task, data: bytes) -> None:
+    try:
+        write_whole(task.target, data, task.replace)
+    except FileNotFoundError:
+        os.makedirs(task.target.parent, exist_ok=True)
+        write_whole(task.target, data, task.replace)
+    except FileExistsError:
+        # A cluster runs a lost worker's batch again, and so finds some of it done.
+        if not task.target.is_file() or task.target.read_bytes() != data:
+            raise

@@ -1,0 +1,44 @@
+"""Writes decoded pictures in lossless formats, with the metadata that each can hold."""
+
+from dataclasses import replace
+from io import BytesIO
+
+from PIL import Image, PngImagePlugin
+
+from dctcodec.jpeg.metadata import Metadata
+
+FORMATS = {
+    ".png": "PNG",
+    ".tif": "TIFF",
+    ".tiff": "TIFF",
+    ".webp": "WEBP",
+    ".bmp": "BMP",
+    ".ppm": "PPM",
+    ".pgm": "PPM",
+    ".pnm": "PPM",
+}
+
+
+def save(image: Image.Image, suffix: str, metadata: Metadata) -> bytes:
+    format = FORMATS[suffix]
+    if image.mode not in ("L", "RGB") and format != "TIFF":
+        raise ValueError(f"{format} cannot hold {image.mode}; write a TIFF file")
+    if format == "WEBP":
+        image = image.convert("RGB")  # it has no grey, so a grey profile would not fit
+    if format == "TIFF":  # a camera's tags would mix with the file's own
+        metadata = replace(metadata.appearance(), dpi=metadata.dpi)
+    text = PngImagePlugin.PngInfo()
+    if metadata.xmp:
+        text.add_itxt("XML:com.adobe.xmp", metadata.xmp)
+    if metadata.comments:
+        text.add_itxt("Comment", b"\n".join(metadata.comments).decode(errors="backslashreplace"))
+    options = metadata_keywords(metadata.fitted(image.mode))
+    image.save(file := BytesIO(), format, lossless=True, pnginfo=text, **options)
+    return file.getvalue()
+
+
+def metadata_keywords(metadata: Metadata) -> dict[str, object]:
+    """The keywords that make Pillow's `save`, or `encode`, store this."""
+    keywords = {name: getattr(metadata, name) for name in ("exif", "icc_profile", "xmp", "dpi")}
+    keywords["comment"] = b"\n".join(metadata.comments)
+    return {name: value for name, value in keywords.items() if value}

@@ -1,0 +1,211 @@
+"""What is done to each file: encoding, decoding or a lossless edit."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from PIL import ExifTags, Image
+
+import dctcodec as dc
+from dctcodec.codec.images import Pixels, read_image
+from dctcodec.folders.formats import FORMATS, metadata_keywords, save
+from dctcodec.folders.pictures import Picture
+from dctcodec.jpeg.exif import edit_exif, edit_xmp
+from dctcodec.jpeg.frame import Jpeg
+from dctcodec.jpeg.metadata import Metadata, orientation_of
+from dctcodec.ops.images import Size, as_size
+from dctcodec.walk import IMAGE_SUFFIXES, JPEG_SUFFIXES
+
+Result = TypeVar("Result")
+
+
+class Converted(NamedTuple):
+    data: bytes
+    psnr: float | None = None
+
+
+class _Call(NamedTuple):
+    input: Any
+    keywords: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job(ABC):
+    """`keywords` go to the function that has the job's name."""
+
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    reads: ClassVar[frozenset[str]] = JPEG_SUFFIXES
+
+    @property
+    def writes(self) -> str:
+        return ".jpg"
+
+    @property
+    def backend(self) -> str:
+        return str(self.keywords.get("backend", "auto"))
+
+    @abstractmethod
+    def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
+        """The new file, or the error, for each picture in turn."""
+
+
+@dataclass(frozen=True)
+class Transform(Job):
+    def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
+        return (_attempt(self._transform, picture.data) for picture in pictures)
+
+    def _transform(self, data: bytes) -> Converted:
+        return Converted(dc.transform(data, **self.keywords))
+
+
+@dataclass(frozen=True)
+class Decode(Job):
+    """Writes the lossless format that `suffix` names. `strip` drops EXIF, XMP and comments."""
+
+    suffix: str = ".png"
+    strip: bool = False
+
+    def __post_init__(self) -> None:
+        if self.suffix not in FORMATS:
+            raise ValueError(f"suffix must be one of {', '.join(FORMATS)}, not {self.suffix!r}")
+        dc.decode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+
+    @property
+    def writes(self) -> str:
+        return self.suffix
+
+    def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
+        calls = [_Call(picture.data, {}) for picture in pictures]
+        decoded = _batched(dc.decode_batch, calls, self.keywords)
+        for pixels, picture in zip(decoded, pictures, strict=True):
+            yield _attempt(self._save, pixels, picture.content)
+
+    def _save(self, pixels: Any, jpeg: Jpeg) -> Converted:
+        mode = self.keywords.get("mode") or ("L" if pixels.ndim == 2 else "RGB")
+        image = Image.frombytes(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels).data)
+        metadata = Metadata.read(jpeg.segments)
+        orientation = 1 if self.keywords.get("orient", True) else metadata.orientation
+        if (orientation, image.size) != (
+            metadata.orientation,
+            (jpeg.frame.width, jpeg.frame.height),
+        ):
+            metadata = _redrawn(metadata, orientation, image.size)
+        return Converted(
+            save(image, self.suffix, metadata.appearance() if self.strip else metadata)
+        )
+
+
+@dataclass(frozen=True)
+class Encode(Job):
+    """Shrinks pictures that are larger than `fit`, and with `psnr` measures the encoding's loss."""
+
+    fit: Size | None = None
+    psnr: bool = False
+    strip: bool = False
+    reads = IMAGE_SUFFIXES
+
+    def __post_init__(self) -> None:
+        if self.fit is not None:
+            as_size(self.fit)
+        dc.encode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+
+    def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
+        started = [_attempt(self._start_shrinking, picture) for picture in pictures]
+        images = _batched(dc.decode_batch, started, {"orient": False, "backend": self.backend})
+        calls = [_attempt(self._encoding, *each) for each in zip(images, pictures, strict=True)]
+        keywords = {"metadata": "appearance" if self.strip else "all", **self.keywords}
+        for file, call in zip(_batched(dc.encode_batch, calls, keywords), calls, strict=True):
+            yield _attempt(self._measure, file, call)
+
+    def _start_shrinking(self, picture: Picture) -> _Call | Pixels | None:
+        """How to decode a JPEG small, or another image's small pixels, or None if it fits."""
+        size = _fitted(picture, self.fit) if self.fit else picture.size
+        if size == picture.size:
+            return None
+        if isinstance(picture.content, Jpeg):
+            mode = "CMYK" if picture.content.mode in ("CMYK", "YCCK") else None
+            return _Call(picture.data, {"size": size, "mode": mode})
+        pixels = self._read(picture.content)
+        return pixels._replace(
+            array=dc.ops.resize(pixels.array, size, "antialias", backend=self.backend)
+        )
+
+    def _encoding(self, small: Any, picture: Picture) -> _Call:
+        content = picture.content
+        if small is None:
+            return _Call(picture.path if isinstance(content, Jpeg) else content, {})
+        if isinstance(content, Jpeg):
+            mode = "L" if small.ndim == 2 else "CMYK" if small.shape[2] == 4 else "RGB"
+            small = Pixels(small, mode, Metadata.read(content.segments))
+        array, mode, metadata = small
+        if self.strip:
+            metadata = metadata.appearance()
+        elif metadata.exif:
+            metadata = _redrawn(metadata, metadata.orientation, array.shape[1::-1])
+        keywords = metadata_keywords(metadata.fitted(mode))
+        if self.keywords.get("keep_rgb"):
+            keywords.pop("dpi", None)  # such a file has no place for it
+        return _Call(array, {"mode": mode, **keywords})
+
+    def _measure(self, file: bytes, call: _Call) -> Converted:
+        if not self.psnr:
+            return Converted(file)
+        before, mode, _ = self._read(call.input, call.keywords.get("mode"))
+        after = np.atleast_3d(dc.decode(file, mode, orient=False, backend=self.backend))
+        return Converted(file, dc.psnr(before, after, backend=self.backend))
+
+    def _read(self, image: Any, mode: str | None = None) -> Pixels:
+        mode = self.keywords.get("mode", mode)
+        return read_image(image, mode, "HWC", self.keywords.get("background"))
+
+
+def _fitted(picture: Picture, box: Size) -> Size:
+    """The size as stored at which the picture, shown upright, just fits. It never grows."""
+    if isinstance(picture.content, Jpeg):
+        orientation = orientation_of(picture.content.segments)
+    else:
+        orientation = picture.content.getexif().get(ExifTags.Base.Orientation, 1)
+    across, down = box[::-1] if orientation in (5, 6, 7, 8) else box
+    width, height = picture.size
+    scale = min(across / max(width, across), down / max(height, down))
+    return (
+        (max(round(width * scale), 1), max(round(height * scale), 1)) if scale < 1 else picture.size
+    )
+
+
+def _redrawn(metadata: Metadata, orientation: int, size: Size) -> Metadata:
+    """The metadata of a picture that has been turned or resized."""
+    exif = metadata.exif and edit_exif(metadata.exif, orientation, size, cropped=False)
+    return replace(metadata, exif=exif, xmp=metadata.xmp and edit_xmp(metadata.xmp, orientation))
+
+
+def _batched(
+    function: Callable[..., list[Any]], items: Sequence[Any], keywords: Mapping[str, Any]
+) -> list[Any]:
+    """The items, with each call replaced by its result. Calls that are alike share a batch."""
+    results = list(items)
+    alike = defaultdict(list)
+    for index, item in enumerate(items):
+        if isinstance(item, _Call):
+            alike[tuple(item.keywords.items())].append(index)
+    for own, indices in alike.items():
+        inputs = [items[index].input for index in indices]
+        done = _attempt(function, inputs, "return", **{**dict(own), **keywords})
+        for place, index in enumerate(indices):
+            results[index] = done if isinstance(done, Exception) else done[place]
+    return results
+
+
+def _attempt(
+    function: Callable[..., Result], value: Any, /, *more: Any, **keywords: Any
+) -> Result | Exception:
+    """The function's result or its error. A value that is already an error stays one."""
+    if isinstance(value, Exception):
+        return value
+    try:
+        return function(value, *more, **keywords)
+    except Exception as error:  # Pillow raises errors of every kind
+        return error

@@ -1,0 +1,42 @@
+"""Image files of any format. dctcodec reads the JPEGs, and Pillow the rest."""
+
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import Self
+
+from PIL import Image, UnidentifiedImageError
+
+from dctcodec.jpeg.frame import Jpeg
+from dctcodec.jpeg.parse import parse
+from dctcodec.ops.images import Size
+
+
+@dataclass(slots=True)
+class Picture:
+    """A file's bytes, with the headers of a JPEG or the loaded image of anything else."""
+
+    path: Path
+    data: bytes
+    content: Jpeg | Image.Image
+    size: Size  # as stored, before any orientation
+
+    @classmethod
+    def open(cls, path: Path, only_jpeg: bool = False) -> Self:
+        with open(path, "rb", buffering=0) as file:
+            data = file.read()
+        if only_jpeg or data.startswith(b"\xff\xd8"):
+            jpeg = parse(data)
+            return cls(path, data, jpeg, (jpeg.frame.width, jpeg.frame.height))
+        try:
+            image = Image.open(BytesIO(data))
+        except UnidentifiedImageError:
+            raise ValueError("this is not an image in a format that Pillow reads") from None
+        if (frames := getattr(image, "n_frames", 1)) > 1:
+            raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
+        image.load()
+        return cls(path, data, image, image.size)
+
+    @property
+    def pixels(self) -> int:
+        return self.size[0] * self.size[1]

@@ -1,0 +1,74 @@
+"""Decides where each file goes, and which files need no work."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
+from typing import Literal, Self, TypeAlias
+
+from dctcodec.errors import describe
+from dctcodec.walk import walk
+
+Status: TypeAlias = Literal["written", "kept", "ignored", "failed"]
+
+
+@dataclass(frozen=True)
+class Task:
+    source: Path
+    target: Path
+    replace: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a file. "kept" means that its output existed, and was left alone."""
+
+    source: Path
+    target: Path | None
+    status: Status
+    error: str | None = None
+    bytes_before: int = 0
+    bytes_after: int = 0
+    pixels: int = 0
+    psnr: float | None = None
+
+    @classmethod
+    def failure(cls, task: Task, error: Exception) -> Self:
+        return cls(task.source, task.target, "failed", describe(error, task.source))
+
+
+Step: TypeAlias = Task | Outcome  # work to do, or a file whose fate is known already
+
+
+def plan(
+    inputs: Sequence[Path], output: Path, reads: Collection[str], writes: str, replace: bool = False
+) -> Iterator[Step]:
+    """Mirrors the files with the suffixes `reads` under `output`, with the suffix `writes`."""
+    for name, group in groupby(walk(inputs, reads, avoid=output), attrgetter("name")):
+        sources = []
+        for found in group:
+            if found.error:
+                yield Outcome(found.path, None, "failed", describe(found.error, found.path))
+            elif found.wanted:
+                sources.append(found.path)
+            else:
+                yield Outcome(found.path, None, "ignored")
+        for source in sources:
+            target = output.joinpath(*name[:-1], name[-1] + writes)
+            yield _step(Task(source, target, replace), sources)
+
+
+def _step(task: Task, sources: list[Path]) -> Step:
+    """`sources` all have the task's target."""
+    rivals = [source for source in sources if source != task.source]
+    # A folder that is converted into itself has the outputs of earlier runs among its inputs.
+    if not task.replace and os.path.isfile(task.target):
+        target = os.path.abspath(task.target)
+        if sum(os.path.abspath(source) != target for source in sources) <= 1:
+            return Outcome(task.source, task.target, "kept")
+    if rivals:
+        reason = f"not converted, since {rivals[0]} would also be written to {task.target}"
+        return Outcome(task.source, task.target, "failed", reason)
+    return task

@@ -1,0 +1,321 @@
+"""The command on single files."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import PHOTO, PROCESS, ROOT, files_in, load, pillow_jpeg, records, run, save, upright
+from numpy.testing import assert_array_equal
+from PIL import Image, ImageCms, ImageOps
+from skimage import metrics
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
+MAKE, ORIENTATION = 0x010F, 0x0112
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+XMP = b'<x:xmpmeta><rdf:Description tiff:Orientation="6" dc:creator="Ada"/></x:xmpmeta>'
+
+
+def camera_file(name="in.jpg"):
+    exif = Image.Exif()
+    exif[MAKE], exif[ORIENTATION] = "Acme", 6
+    return save(name, exif=exif, icc_profile=PROFILE, xmp=XMP, comment="Hello", dpi=(300, 300))
+
+
+@pytest.mark.parametrize(
+    ("flags", "keywords"),
+    [
+        ("", {}),
+        (
+            "-q 92 --subsampling 4:2:2 --optimize",
+            {"quality": 92, "subsampling": "4:2:2", "optimize": True},
+        ),
+        ("--restart-marker-blocks 3", {"restart_marker_blocks": 3}),
+        ("--restart-marker-rows 1 --keep-rgb", {"restart_marker_rows": 1, "keep_rgb": True}),
+        ("--dpi 72x96 --comment café", {"dpi": (72, 96), "comment": "café"}),
+        ("--icc-profile profile --xmp xmp", {"icc_profile": PROFILE, "xmp": XMP}),
+        ("--qtables tables", {"qtables": [list(range(1, 65)), [9] * 64]}),
+    ],
+)
+def test_encode_writes_pillows_bytes(backend, flags, keywords):
+    save("in.png")
+    Path("profile").write_bytes(PROFILE)
+    Path("xmp").write_bytes(XMP)
+    Path("tables").write_text(f"# luma 1\n{' '.join(map(str, range(1, 65)))}\n{'9, ' * 64}")
+    run(f"encode in.png -o out.jpg --backend {backend} {flags}")
+    assert Path("out.jpg").read_bytes() == pillow_jpeg(**keywords)
+
+
+@pytest.mark.parametrize("fit", ["", "--fit 48x48"])
+@pytest.mark.parametrize("source", ["in.jpg", "in.png"])
+def test_encode_keeps_the_metadata_that_is_asked_for(source, fit):
+    camera_file(source)
+    size = (32, 48) if fit else (64, 96)
+    for flags, make in [("", "Acme"), ("--strip", None)]:
+        run(f"encode {source} -o out.jpg --force {fit} {flags}")
+        image = load("out.jpg")
+        assert (image.getexif().get(MAKE), image.info.get("icc_profile")) == (make, PROFILE)
+        assert ImageOps.exif_transpose(image).size == size
+        if source == "in.jpg":
+            expected = (XMP, b"Hello") if make else (None, None)
+            assert (image.info.get("xmp"), image.info.get("comment")) == expected
+
+
+@pytest.mark.parametrize("source", ["in.jpg", "in.png"])
+@pytest.mark.parametrize(("box", "size"), [("32x500", (32, 48)), ("500x24", (16, 24))])
+def test_fit_bounds_the_upright_picture(backend, source, box, size):
+    camera_file(source)
+    run(f"encode {source} -o out.jpg --fit {box} -q 100 --subsampling 4:4:4 --backend {backend}")
+    expected = Image.fromarray(upright(source)).resize(size, Image.Resampling.BILINEAR)
+    assert metrics.peak_signal_noise_ratio(np.asarray(expected), upright("out.jpg")) > 27
+
+
+def test_fit_never_enlarges():
+    save("in.png")
+    run("encode in.png -o out.jpg --fit 500x500")
+    assert Path("out.jpg").read_bytes() == pillow_jpeg()
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "I;16"])
+def test_fit_averages_every_kind_of_sample(mode):
+    stripes = np.tile(np.uint8([0, 255]), (64, 32))
+    if mode == "I;16":
+        save("in.png", Image.fromarray(stripes * np.uint16(257)))
+    else:
+        save("in.png", Image.fromarray(stripes).convert(mode))
+    run("encode in.png -o out.jpg --fit 8x8")
+    assert np.abs(upright("out.jpg")[:, 2:-2] - 127.5).max() < 1  # an edge has one colour more
+
+
+def test_transparency_needs_a_background():
+    save("in.png", Image.new("RGBA", (16, 16), (9, 9, 9, 0)))
+    assert "--background" in run("encode in.png -o out.jpg", status=1).stderr
+    run("encode in.png -o out.jpg --background #ff8000")
+    assert Path("out.jpg").read_bytes() == pillow_jpeg(Image.new("RGB", (16, 16), "#ff8000"))
+
+
+def test_no_page_is_dropped():
+    save("in.tif", save_all=True, append_images=[PHOTO])
+    assert "2 frames" in run("encode in.tif -o out.jpg", status=1).stderr
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif", "webp", "bmp", "ppm"])
+def test_decode_writes_pillows_upright_pixels(backend, suffix):
+    camera_file()
+    run(f"decode in.jpg -o out.{suffix} --backend {backend}")
+    assert_array_equal(upright(f"out.{suffix}"), upright("in.jpg"))
+    if suffix in ("png", "tif", "webp"):
+        assert load(f"out.{suffix}").info["icc_profile"] == PROFILE
+
+
+@pytest.mark.parametrize("strip", ["", "--strip"])
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_decode_without_orienting_leaves_that_to_the_viewer(suffix, strip):
+    camera_file()
+    run(f"decode in.jpg -o out.{suffix} --no-orient {strip}")
+    assert_array_equal(load(f"out.{suffix}"), load("in.jpg"))
+    assert_array_equal(upright(f"out.{suffix}"), upright("in.jpg"))
+
+
+def test_decode_keeps_metadata_unless_stripped():
+    camera_file()
+    run("decode in.jpg -o all.png")
+    image = load("all.png")
+    assert (image.getexif()[MAKE], image.info["Comment"]) == ("Acme", "Hello")
+    assert image.info["xmp"] == XMP.replace(b'"6"', b'"1"')
+    stripped = run("decode in.jpg -o - --strip").stdout_bytes
+    assert not re.search(b"Acme|Ada|Hello", stripped)
+
+
+def test_broken_exif_does_not_block_decoding():
+    save("in.jpg", exif=b"Exif\0\0nonsense")
+    run("decode in.jpg -o out.png")
+    assert_array_equal(load("out.png"), Image.open(BytesIO(pillow_jpeg())))
+
+
+def test_decode_keeps_a_profile_only_where_it_fits():
+    profile = PROFILE[:16] + b"CMYK" + PROFILE[20:]
+    save("in.jpg", PHOTO.convert("CMYK"), icc_profile=profile)
+    run("decode in.jpg -o out.png")
+    assert "icc_profile" not in load("out.png").info
+    run("decode in.jpg -o out.tif --mode CMYK")
+    assert load("out.tif").info["icc_profile"] == profile
+    assert_array_equal(load("out.tif"), load("in.jpg"))
+    assert "TIFF" in run("decode in.jpg -o cmyk.png --mode CMYK", status=1).stderr
+
+
+def test_decode_scales_as_pillows_draft_mode_does():
+    save("in.jpg")
+    run("decode in.jpg -o out.png --scale 4 --mode L")
+    (expected := load("in.jpg")).draft("L", (24, 16))
+    assert_array_equal(load("out.png"), expected)
+
+
+def test_a_truncated_file_needs_partial():
+    Path("in.jpg").write_bytes(pillow_jpeg()[:-200])
+    error = run("decode in.jpg -o out.png", status=1).stderr
+    assert re.fullmatch(r"Error: in\.jpg: .*truncated.*--partial.*\n", error)
+    assert files_in(".") == ["in.jpg"]
+    run("decode in.jpg -o out.png --partial")
+    assert_array_equal(upright("out.png")[:15], np.asarray(Image.open(BytesIO(pillow_jpeg())))[:15])
+
+
+@pytest.mark.skipif(not shutil.which("jpegtran"), reason="needs jpegtran")
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("--rotate 90", "-rotate 90"),
+        ("--flip vertical --progressive", "-flip vertical -progressive"),
+        ("--crop 16,0,70,40 --grey --optimize", "-crop 54x40+16+0 -grayscale"),
+    ],
+)
+def test_transform_gives_jpegtrans_pixels(ours, theirs):
+    save("in.jpg")
+    run(f"transform in.jpg -o out.jpg {ours}")
+    expected = subprocess.check_output(["jpegtran", *theirs.split(), "in.jpg"])
+    assert_array_equal(load("out.jpg"), Image.open(BytesIO(expected)))
+    assert ("progressive" in load("out.jpg").info) == ("progressive" in ours)
+
+
+def test_an_imperfect_transform_needs_trim():
+    save("in.jpg", PHOTO.crop((0, 0, 90, 64)))
+    assert "--trim" in run("transform in.jpg -o out.jpg --flip horizontal", status=1).stderr
+    run("transform in.jpg -o out.jpg --flip horizontal --trim")
+    assert load("out.jpg").size == (80, 64)
+
+
+@pytest.mark.parametrize("command", ["encode -q 10", "transform --grey"])
+def test_a_file_is_replaced_only_by_force_and_stays_private(command):
+    original = save("in.jpg")
+    os.chmod("in.jpg", 0o600)
+    assert "--force" in run(f"{command} in.jpg -o in.jpg", status=1).stderr
+    assert Path("in.jpg").read_bytes() == original
+    run(f"{command} in.jpg -o in.jpg --force")
+    assert Path("in.jpg").read_bytes() != original
+    assert (files_in("."), os.stat("in.jpg").st_mode & 0o777) == (["in.jpg"], 0o600)
+
+
+def test_standard_input_and_output_carry_images():
+    jpeg = subprocess.check_output([*PROCESS, "encode", "-", "-o", "-"], input=save("in.png"))
+    assert jpeg == pillow_jpeg()
+    image = Image.open(BytesIO(run("decode - -o - --format bmp", input=jpeg).stdout_bytes))
+    assert image.format == "BMP"
+    assert_array_equal(image, Image.open(BytesIO(jpeg)))
+    assert records(run("info - --json", input=jpeg))[0]["source"] == "-"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "cause"),
+    [
+        ("encode missing.png -o out.jpg", 1, "missing.png: No such file"),
+        ("encode text.png -o out.jpg", 1, "text.png: this is not an image"),
+        ("encode cut.png -o out.jpg", 1, "cut.png: image file is truncated"),
+        ("encode in.png -o in.png/out.jpg", 1, "cannot write in.png/out.jpg"),
+        ("encode in.png -o out.jpg --exif missing", 1, "missing: No such file"),
+        ("decode in.png -o out.png", 1, "PNG"),
+        ("info in.png", 1, "PNG"),
+        ("encode in.png -o out.png", 2, "must end in"),
+        ("decode in.png -o out.jpg", 2, "must end in"),
+        ("decode in.png -o out.png --format bmp", 2, "contradicts"),
+        ("encode in.png -o out.jpg --fit 256", 2, "WxH"),
+        ("encode in.png -o out.jpg --fit 0x5", 2, "at least 1"),
+        ("encode in.png -o out.jpg --qtables text.png", 2, "64 whole numbers"),
+        ("encode in.png cut.png -o out.jpg", 2, "must name a folder"),
+        ("encode - in.png -o out", 2, "only input"),
+        ("encode in.png -o - --json", 2, "standard output"),
+        ("compare in.png .", 2, "two files or two folders"),
+    ],
+)
+def test_errors_name_their_cause_and_write_nothing(line, status, cause):
+    Path("cut.png").write_bytes(save("in.png")[:-2000])
+    Path("text.png").write_text("Dear reader")
+    error = run(line, status=status).stderr
+    assert cause in error.splitlines()[-1]
+    assert status == 2 or error.count("\n") == 1
+    assert sorted(os.listdir()) == ["cut.png", "in.png", "text.png"]
+
+
+def test_info_describes_the_header():
+    camera_file()
+    text = run("info in.jpg --verbose").stdout
+    for fact in "96x64", "YCbCr 4:2:0", "baseline", "about 75", "300x300", "Hello", "scan 1":
+        assert fact in text
+    (record,) = records(run("info in.jpg --json"))
+    expected = {"width": 96, "orientation": 6, "comments": ["Hello"], "xmp_bytes": len(XMP)}
+    assert expected.items() <= record.items()
+    assert record["qtables"][0] == list(load("in.jpg").quantization[0])
+
+
+def test_control_characters_are_escaped():
+    save("a\x1b[2J.jpg", comment="é\x1b]0;title\x07\n\u202e".encode() + b"\xff")
+    Path("b\x1b[2J.jpg").write_text("not a JPEG")
+    result = run("info .", status=1)
+    assert r"a\x1b[2J.jpg" in result.stdout
+    assert r"é\x1b]0;title\x07\n\u202e\xff" in result.stdout
+    assert r"b\x1b[2J.jpg" in result.stderr
+
+
+def test_info_starts_without_the_slow_imports():
+    save("in.jpg")
+    command = [sys.executable, "-X", "importtime", *PROCESS[1:], "info", "in.jpg"]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "numpy" in imports
+    assert not re.search(r"\b(PIL|pycuda|concurrent)\b", imports)
+
+
+def test_compare_agrees_with_scikit_image():
+    save("a.png"), save("b.jpg")
+    a, b = upright("a.png"), upright("b.jpg")
+    psnr = metrics.peak_signal_noise_ratio(a, b)
+    ssim = metrics.structural_similarity(
+        a, b, channel_axis=2, gaussian_weights=True, use_sample_covariance=False
+    )
+    (record,) = records(run(f"compare a.png b.jpg --json --min-psnr {psnr - 0.001}"))
+    assert (record["psnr"], record["mse"]) == pytest.approx(
+        (psnr, metrics.mean_squared_error(a, b))
+    )
+    assert record["ssim"] == pytest.approx(ssim, abs=1e-5)
+    assert "below" in run(f"compare a.png b.jpg --min-psnr {psnr + 0.001}", status=1).stderr
+    (record,) = records(run("encode a.png -o c.jpg --psnr --json"))
+    assert record["psnr"] == pytest.approx(psnr)
+
+
+def test_compare_sees_what_a_viewer_sees():
+    camera_file("turned.png")
+    save("upright.png", PHOTO.transpose(Image.Transpose.ROTATE_270).convert("RGBA"))
+    assert "identical" in run("compare turned.png upright.png --min-psnr 99").stdout
+    grey = np.asarray(PHOTO.convert("L"))
+    save("palette.png", Image.fromarray(grey).convert("P"))
+    save("deep.png", Image.fromarray(grey * np.uint16(257)))
+    (record,) = records(run("compare palette.png deep.png --json"))
+    assert (record["mse"], record["psnr"]) == (0, None)
+    assert "64x96 and 96x64" in run("compare turned.png deep.png", status=1).stderr
+
+
+def test_doctor_checks_each_backend(backend):
+    (report,) = records(run("doctor --json"))
+    assert "Pillow's bytes and pixels" in report["checks"][backend]
+
+
+def test_doctor_says_why_there_is_no_gpu(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("DCTCODEC_BACKEND", raising=False)
+    report = subprocess.check_output([*PROCESS, "doctor"], text=True)
+    assert re.match(r"backend +cpu\nGPU +not usable: .*(driver|CUDA|nvcc)", report)
+    monkeypatch.setenv("DCTCODEC_BACKEND", "cuda")
+    assert subprocess.run([*PROCESS, "doctor"], capture_output=True).returncode == 1
+
+
+def test_the_manuals_commands_run():
+    shutil.copytree(ROOT / "images", "images")
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/command.md").read_text(), re.DOTALL)
+    script = "".join([f'dctcodec() {{ {shlex.join(PROCESS)} "$@"; }}\n', *blocks])
+    subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], check=True)
+    assert load("pixels/thumbnails/coffee.tiff").size == (256, 171)

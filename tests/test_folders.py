@@ -1,0 +1,196 @@
+"""The command on many files."""
+
+import errno
+import os
+import pty
+import signal
+import subprocess
+from contextlib import closing
+from itertools import count, islice
+from pathlib import Path
+
+import pytest
+from command import PHOTO, PROCESS, files_in, load, pillow_jpeg, records, run, save, upright
+from numpy.testing import assert_array_equal
+from PIL import ImageOps
+
+from dctcodec.backends.host import threads
+from dctcodec.folders.pool import in_threads
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
+
+def statuses(result):
+    return {record["source"]: record["status"] for record in records(result)}
+
+
+def test_a_tree_is_mirrored(backend):
+    names = ["a.b.PNG", "a/a.Tif", "a/deep/crème brûlée.bmp", "a.png", os.fsdecode(b"caf\xe9.png")]
+    for name in names:
+        save(f"in/{name}")
+    summary = run(f"encode in -o out --backend {backend}").stderr
+    before = sum(os.path.getsize(f"in/{name}") for name in names)
+    assert f"Wrote 5 files: {before:,} bytes to {5 * len(pillow_jpeg()):,}" in summary
+    assert files_in("out") == sorted(str(Path(name).with_suffix(".jpg")) for name in names)
+    run(f"decode out -o back --backend {backend}")
+    assert files_in("back") == sorted(str(Path(name).with_suffix(".png")) for name in names)
+    assert_array_equal(upright("back/a/a.png"), upright("out/a/a.jpg"))
+
+
+def test_each_file_of_a_mixed_batch_gets_its_own_result(backend):
+    pictures = [
+        PHOTO.crop((n, 0, 96, 64 - n % 3)).convert("L" if n % 4 else "RGB") for n in range(40)
+    ]
+    for number, picture in enumerate(pictures):
+        save(f"in/{number}.png", picture)
+    Path("in/17.png").write_text("damaged")
+    result = run(f"encode in -o out --threads 2 --backend {backend}", status=1)
+    assert "Error: in/17.png: " in result.stderr
+    assert "Wrote 39 files" in result.stderr and "Failed on 1 file" in result.stderr
+    Path("out/17.jpg").write_bytes(pillow_jpeg()[:-200])
+    for line in "decode out -o back", "encode out -o small --fit 32x32":
+        assert "out/17.jpg: " in run(f"{line} --threads 2 --backend {backend}", status=1).stderr
+    for number, picture in enumerate(pictures):
+        if number != 17:
+            assert Path(f"out/{number}.jpg").read_bytes() == pillow_jpeg(picture)
+            assert_array_equal(upright(f"back/{number}.png"), upright(f"out/{number}.jpg"))
+            small, fitted = load(f"small/{number}.jpg"), ImageOps.contain(picture, (32, 32))
+            assert (small.size, small.mode) == (fitted.size, fitted.mode)
+
+
+def test_among_several_inputs_folders_keep_their_names():
+    save("cats/1.png"), save("dogs/1.png"), save("else/1.png")
+    run("encode cats dogs/ else/1.png else/1.png -o out")
+    assert files_in("out") == ["1.jpg", "cats/1.jpg", "dogs/1.jpg"]
+
+
+def test_one_file_can_go_into_a_folder():
+    save("in.png")
+    run("encode in.png -o out")
+    run("encode in.png -o v1.2/")
+    assert files_in(".") == ["in.png", "out/in.jpg", "v1.2/in.jpg"]
+
+
+@pytest.mark.parametrize("force", ["", "--force"])
+def test_inputs_that_share_an_output_are_reported(force):
+    for name in "x/in/a.png", "x/in/a.q.png", "x/in/a.tif", "x/in/b.png", "y/in/b.png":
+        save(name)
+    result = run(f"encode x/in y/in -o out --json {force}", status=1)
+    assert list(statuses(result).values()).count("failed") == 4
+    assert "x/in/b.png: not converted, since y/in/b.png would also be written" in result.stderr
+    assert files_in("out") == ["in/a.q.jpg"]
+
+
+def test_other_entries_are_counted_and_broken_links_reported():
+    save("in/a.png"), save("in/._a.png"), save("in/.cache/b.png")
+    Path("in/a.txt").write_text("notes")
+    os.mkfifo("in/pipe.png")
+    os.symlink(".", "in/loop")
+    os.symlink("nowhere", "in/gone.png")
+    result = run("encode in -o out", status=1)
+    assert "Ignored 5 items" in result.stderr and "in/gone.png: No such file" in result.stderr
+    assert files_in("out") == ["a.jpg"]
+
+
+@pytest.mark.parametrize("line", ["encode in -o out", "info in", "compare in out"])
+def test_a_folder_that_cannot_be_listed_is_reported(monkeypatch, line):
+    save("in/locked/a.jpg"), save("in/z.jpg"), save("out/z.jpg")
+    scandir = os.scandir
+
+    def refuse(path):
+        if path == Path("in/locked"):
+            raise PermissionError(errno.EACCES, "Permission denied", str(path))
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    assert "Error: in/locked: Permission denied" in run(line, status=1).stderr
+
+
+@pytest.mark.parametrize("line", ["decode in -o out", "info in", "compare in in"])
+def test_finding_nothing_is_a_failure(line):
+    os.mkdir("in")
+    assert "found no" in run(line, status=1).stderr
+
+
+def test_a_second_run_leaves_outputs_alone():
+    save("in/a.png"), save("in/b.png")
+    kept = save("out/a.jpg", quality=5)
+    assert "Left 1 existing output alone" in run("encode in -o out").stderr
+    assert Path("out/a.jpg").read_bytes() == kept
+    assert set(statuses(run("encode in -o out --json")).values()) == {"kept"}
+    run("encode in -o out --force")
+    assert Path("out/a.jpg").read_bytes() == pillow_jpeg()
+
+
+@pytest.mark.parametrize(("output", "target"), [("in", "a.jpg"), ("in/out", "out/a.jpg")])
+def test_outputs_among_the_inputs_are_not_converted_again(output, target):
+    save("in/a.png")
+    run(f"encode in -o {output}")
+    assert "Wrote 0 files" in run(f"encode in -o {output}").stderr
+    assert files_in("in") == sorted(["a.png", target])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_running_again_finishes_a_stopped_job(stop):
+    save("in/0.png")
+    for number in range(1, 1000):
+        os.link("in/0.png", f"in/{number}.png")
+    line = "encode in -o out --json --threads 2"
+    # The report fills the pipe long before the job's end, so the job is still running.
+    with subprocess.Popen([*PROCESS, *line.split()], stdout=subprocess.PIPE, pipesize=4096) as job:
+        job.stdout.readline()
+        job.send_signal(stop)
+        job.communicate()
+    done = list(Path("out").glob("*.jpg"))
+    assert job.returncode and 0 < len(done) < 1000
+    assert stop == signal.SIGKILL or len(files_in("out")) == len(done)
+    assert f"Left {len(done)} existing" in run(line).stderr
+    assert [path.read_bytes() for path in Path("out").glob("*.jpg")] == [pillow_jpeg()] * 1000
+
+
+def test_a_write_that_fails_half_way_leaves_nothing():
+    save("in/large.jpg"), save("in/small.jpg", PHOTO.resize((8, 8)))
+    limited = ["bash", "-c", 'ulimit -f 4; exec "$@"', "-", *PROCESS]
+    result = subprocess.run([*limited, "decode", "in", "-o", "out"], capture_output=True, text=True)
+    assert result.returncode == 1 and "cannot write out/large.png" in result.stderr
+    assert files_in("out") == ["small.png"]
+
+
+def test_a_full_disk_ends_the_run(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    save("in/a.png"), save("in/b.png")
+    monkeypatch.setattr(os, "link", full)
+    monkeypatch.setattr(os, "replace", full)
+    errors = run("encode in -o out --quiet", status=1).stderr
+    assert errors == "Error: cannot write out/a.jpg: No space left on device\n"
+    assert files_in("out") == []
+
+
+def test_progress_shows_only_on_a_terminal():
+    save("in/a.png"), save("in/b.png")
+    assert "2/2" not in run("encode in -o piped").stderr
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:
+        subprocess.run([*PROCESS, "encode", "in", "-o", "out"], stderr=stderr, check=True)
+        assert any(b"2/2" in line for line in islice(shown, 1))
+
+
+def test_compare_pairs_folders_by_name():
+    for name in "a/x/same.png", "b/x/same.bmp", "a/lossy.png", "b/lossy.jpg":
+        save(name)
+    for name in "a/twin.png", "a/twin.jpg", "b/twin.png", "b/twin.jpg":
+        save(name)
+    assert "Compared 4 pairs: 0 failed" in run("compare a b --min-psnr 20").stderr
+    save("a/lone.png")
+    result = run("compare a b --min-psnr 60 --json", status=1)
+    failed = [(record["a"], record["b"]) for record in records(result) if record["error"]]
+    assert failed == [("a/lone.png", None), ("a/lossy.png", "b/lossy.jpg")]
+
+
+def test_endless_work_is_taken_only_a_little_ahead():
+    numbers = count()
+    with closing(in_threads(lambda number: [number], numbers)) as results:
+        assert list(islice(results, 100)) == list(range(100))
+    assert next(numbers) <= 100 + 4 * threads()
