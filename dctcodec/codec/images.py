@@ -173,7 +173,8 @@ def _pillow_metadata(image: Image.Image) -> Metadata:
             else None
         )
 
-    comment, dpi = as_bytes("comment"), image.info.get("dpi")
+    comment = as_bytes("comment")
+    dpi = image.info.get("jfif_unit") != 0 and image.info.get("dpi")  # else Pillow makes one up
     metadata = Metadata(
         exif=as_bytes("exif"),
         icc_profile=as_bytes("icc_profile"),

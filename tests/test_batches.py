@@ -1,0 +1,104 @@
+import itertools
+
+import numpy as np
+import pytest
+from pictures import assert_same, picture, pillow_decode, pillow_encode, random_case
+
+import dctcodec as dc
+from dctcodec.backends import choose
+from dctcodec.codec import batches
+
+
+@pytest.fixture(params=[1 << 24, 3000], ids=["one slice", "many slices"])
+def slices(request, monkeypatch):
+    monkeypatch.setattr(batches, "SLICE_PIXELS", request.param)
+
+
+def mixed_files(count):
+    return [pillow_encode(pixels, **options) for pixels, options in map(random_case, range(count))]
+
+
+def test_mixed_files_decode_together(backend, slices):
+    files = mixed_files(70)
+    output = "cuda" if backend == "cuda" else "numpy"
+    results = dc.decode_batch(files, output=output, backend=backend)
+    for data, result in zip(files, results, strict=True):
+        assert_same(result, pillow_decode(data))
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": True}, {"progressive": True}], ids=str)
+def test_mixed_pictures_encode_together(backend, to_backend, slices, options):
+    pictures = [random_case(seed)[0] for seed in range(40)]
+    images = [to_backend(pixels) if n % 2 else pixels for n, pixels in enumerate(pictures)]
+    results = dc.encode_batch(images, backend=backend, **options)
+    assert results == [pillow_encode(pixels, **options) for pixels in pictures]
+
+
+def test_launches_do_not_grow_with_the_batch(backend, monkeypatch):
+    with choose(backend).queue() as queue:
+        kind, launches = type(queue), []
+    run = kind.run
+    monkeypatch.setattr(kind, "run", lambda *arguments: launches.append(run(*arguments)))
+    pictures = [picture("photo", 9 + n, 50 - n) for n in range(40)]
+    dc.decode_batch(dc.encode_batch(pictures, backend=backend), backend=backend)
+    many = len(launches)
+    dc.decode(dc.encode(pictures[0], backend=backend), backend=backend)
+    assert len(launches) == 2 * many
+
+
+def test_a_bad_file_costs_only_its_slot(backend, slices, tmp_path):
+    good = pillow_encode(picture())
+    sources = [good, good[:-200], b"", good, tmp_path / "absent.jpg", 5, good]
+    results = dc.decode_batch(sources, on_error="return", backend=backend)
+    errors = [dc.DecodeError, dc.DecodeError, FileNotFoundError, TypeError]
+    assert [type(results[i]) for i in (1, 2, 4, 5)] == errors
+    for index in 0, 3, 6:
+        assert_same(results[index], pillow_decode(good))
+    with pytest.raises(dc.DecodeError, match=r"item 1: scan 1 ends"):
+        dc.decode_batch(sources, backend=backend)
+    with pytest.raises(FileNotFoundError, match=r"item 1: .*absent"):
+        dc.decode_batch(sources[3:], backend=backend)
+
+
+def test_a_bad_image_costs_only_its_slot(backend):
+    images = [picture(), np.zeros((4, 4), float), picture(channels=1)]
+    first, second, third = dc.encode_batch(images, on_error="return", backend=backend)
+    assert (first, third) == (pillow_encode(images[0]), pillow_encode(images[2]))
+    assert isinstance(second, TypeError)
+    with pytest.raises(TypeError, match="item 1"):
+        dc.encode_batch(images, backend=backend)
+
+
+def test_calls_that_are_not_batches():
+    assert dc.decode_batch([]) == dc.encode_batch([]) == []
+    with pytest.raises(TypeError, match="not one bytes"):
+        dc.decode_batch(pillow_encode(picture()))
+    with pytest.raises(ValueError, match="on_error"):
+        dc.decode_batch([], on_error="skip")
+    with pytest.raises(ValueError, match="quality"):
+        dc.encode_batch([picture()], on_error="return", quality=0)
+
+
+def test_endless_input(backend):
+    pictures = (picture(seed=seed) for seed in itertools.count())
+    files = dc.encode_iter(pictures, batch_size=3, backend=backend)
+    results = dc.decode_iter(files, batch_size=4, backend=backend)
+    for seed, result in zip(range(10), results, strict=False):
+        assert_same(result, pillow_decode(pillow_encode(picture(seed=seed))))
+    with pytest.raises(dc.DecodeError, match="item 5"):
+        list(dc.decode_iter([*mixed_files(5), b""], batch_size=2, backend=backend))
+
+
+@pytest.mark.parametrize("layout", ["HWC", "CHW"])
+def test_a_batch_fills_one_array(backend, to_backend, slices, layout):
+    files, options = mixed_files(9), {"size": (24, 16), "layout": layout}
+    shape = (11, 16, 24, 3) if layout == "HWC" else (11, 3, 16, 24)
+    memory = to_backend(np.full(shape, 7, np.uint8))
+    dc.decode_batch(files, out=memory[1:-1], backend=backend, **options)
+    expected = [dc.decode(data, "RGB", backend="cpu", **options) for data in files]
+    guard = np.full(shape[1:], 7, np.uint8)
+    assert_same(memory, np.stack([guard, *expected, guard]))
+    with pytest.raises(ValueError, match="room for only 8"):
+        dc.decode_batch(files, out=memory[:8], backend=backend, **options)
+    with pytest.raises(ValueError, match="shape"):
+        dc.decode_batch(files, out=memory, size=(5, 5), layout=layout)

@@ -1,0 +1,80 @@
+"""What only the CUDA backend has: kernels' memory, other libraries' arrays, and running out."""
+
+import re
+import subprocess
+
+import numpy as np
+import pytest
+from pictures import assert_same, picture, pillow_decode, pillow_encode
+
+import dctcodec as dc
+from dctcodec.backends import find_nvcc
+from dctcodec.backends.cpu import CpuQueue
+from dctcodec.structs import SOURCE_FOLDER
+
+
+def test_the_dct_kernels_use_shared_and_constant_memory(monkeypatch):
+    nvcc = find_nvcc() or pytest.skip("needs nvcc")
+    launched, run = [], CpuQueue.run  # both backends are given the same kernels
+    monkeypatch.setattr(CpuQueue, "run", lambda *a: (launched.append(a[1]), run(*a)))
+    dc.decode(dc.encode(picture(), backend="cpu"), backend="cpu")
+    transforms = [kernel for kernel in launched if "dct" in kernel.name]
+    assert [kernel.name for kernel in transforms] == ["forward_dct_blocks", "inverse_dct_blocks"]
+    for kernel in transforms:
+        command = [nvcc, "-std=c++17", "-ptx", "-o", "-", f"{SOURCE_FOLDER}/{kernel.source}.cu"]
+        ptx = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        body = ptx.split(f".entry {kernel.name}(")[1].split(".entry")[0]
+        assert re.search(r"ld\.const\S* .*DCT_MATRIX", body)
+        assert "ld.shared" in body
+        assert "st.shared" in body
+
+
+@pytest.fixture
+def torch(cuda):
+    torch = pytest.importorskip("torch")
+    return torch if torch.cuda.is_available() else pytest.skip("needs torch with CUDA")
+
+
+def test_torch_takes_and_gives_tensors_without_a_copy(torch):
+    data = pillow_encode(picture())
+    result = dc.decode(data, layout="CHW", output="cuda")
+    tensor = torch.as_tensor(result, device="cuda")
+    assert tensor.data_ptr() == result.address
+    del result
+    dc.decode(pillow_encode(picture("noise")), layout="CHW", output="cuda")
+    pixels = pillow_decode(data)
+    assert_same(tensor.permute(1, 2, 0).cpu(), pixels)
+    assert dc.encode(tensor, layout="CHW") == pillow_encode(pixels)
+    assert dc.encode(tensor.permute(1, 2, 0)[3:, ::2]) == pillow_encode(pixels[3:, ::2])
+
+
+def test_cupy_takes_and_gives_arrays_without_a_copy(cuda):
+    cupy = pytest.importorskip("cupy")
+    data = pillow_encode(picture())
+    result = dc.decode(data, output="cuda")
+    array = cupy.asarray(result)
+    assert array.data.ptr == result.address
+    assert dc.encode(array[::-1]) == pillow_encode(pillow_decode(data)[::-1])
+
+
+def test_input_that_another_stream_is_still_writing_is_waited_for(torch):
+    pixels = picture()
+    source = torch.from_numpy(pixels).cuda()
+    tensor = torch.zeros_like(source)
+    dc.encode(tensor)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        tensor.copy_(source)
+    assert dc.encode(tensor) == pillow_encode(pixels)
+
+
+def test_running_out_of_memory_leaves_the_library_usable(torch):
+    huge = torch.zeros(1, dtype=torch.uint8, device="cuda").expand(65500, 65500, 4)
+    with pytest.raises(dc.BackendError, match="out of memory"):
+        dc.ops.resize(huge[None].expand(64, -1, -1, -1), (65500, 65500))
+    assert dc.encode(picture(), backend="cuda") == pillow_encode(picture())
+
+
+def test_the_cpu_backend_refuses_gpu_arrays(to_device):
+    with pytest.raises(ValueError, match="cannot take or return GPU arrays"):
+        dc.encode(to_device(np.zeros((8, 8), np.uint8)), backend="cpu")
