@@ -8,7 +8,7 @@
 
 constexpr int POOL_PIECE = 64;
 constexpr int POOL_THREADS = 128;
-constexpr int HALVING_BYTES = 16;  // of a target row for each thread, and thrice that for RGB
+constexpr int HALVING_BYTES = 8;  // in a store, which a 16-byte load from each of two rows makes
 
 enum Reduction { CELL_MEAN, CELL_MAX };
 

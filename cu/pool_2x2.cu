@@ -1,16 +1,21 @@
+#include <numeric>
+
 #include "gpu.cuh"
 #include "pool.h"
+
+template <int SAMPLES, int C> constexpr int WHOLE_PIXELS = std::lcm(SAMPLES, C);
 
 // A thread makes a run of whole pixels from 16-byte loads, with no shared memory.
 template <class R, int C> INLINE void halve_run(const EvenPooling& p) {
     using T = typename R::Sample;
-    constexpr int STORE = HALVING_BYTES / sizeof(T), STORES = C == 3 ? 3 : 1, RUN = STORES * STORE;
+    constexpr int STORE = HALVING_BYTES / sizeof(T), RUN = WHOLE_PIXELS<STORE, C>,
+                  LOADS = RUN / STORE;
     const int length = row_samples(p.target);
     uint32_t image = blockIdx.x * POOL_THREADS + threadIdx.x;
     const int runs = ceil_div(length, RUN), own = peel(image, runs), start = own * RUN;
     const int y = peel(image, p.target.height);
     if (image >= p.target.images) return;
-    const bool wide = has_wide_rows<T>(p.source) && has_wide_rows<T>(p.target);
+    const bool wide = has_wide_rows<T>(p.source) && has_wide_rows<T>(p.target, HALVING_BYTES);
     if (!wide || start + RUN > length) {
         // Where no thread of the row can load widely, they interleave their samples instead.
 #pragma unroll 4
@@ -18,12 +23,12 @@ template <class R, int C> INLINE void halve_run(const EvenPooling& p) {
             halve_sample<R>(p, image, y, i);
         return;
     }
-    uint4 rows[2][2 * STORES];
+    uint4 rows[2][LOADS];
 #pragma unroll
     for (int r = 0; r < 2; ++r) {
         const T* const from = element<T>(p.source, image, 2 * y + r, 0, 0) + 2 * start;
 #pragma unroll
-        for (int i = 0; i < 2 * STORES; ++i)
+        for (int i = 0; i < LOADS; ++i)
             rows[r][i] = __ldg(reinterpret_cast<const uint4*>(from) + i);
     }
     T* const to = element<T>(p.target, image, y, 0, 0) + start;

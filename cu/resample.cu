@@ -11,11 +11,8 @@ FILTER_KERNEL resample(const FilterJob job) {
 FILTER_KERNEL resample_batch(const FilterBatch batch) {
     __shared__ FilterMemory shared;
     __shared__ FilterJob job;  // its fields are read too often to stay in global memory
-    const FilterJob* const own =
-        batch.jobs + find_job(batch.jobs, batch.count, &FilterJob::first_tile, blockIdx.x);
-    const int t = threadIdx.x;
-    if (t < sizeof job / 8)
-        reinterpret_cast<uint64_t*>(&job)[t] = reinterpret_cast<const uint64_t*>(own)[t];
+    const int own = find_job(batch.jobs, batch.count, &FilterJob::first_tile, blockIdx.x);
+    load_shared<FILTER_THREADS>(job, batch.jobs[own]);
     __syncthreads();
     filter_tile<Triangles<uint8_t>>(job, blockIdx.x - job.first_tile, shared);
 }

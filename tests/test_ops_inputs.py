@@ -1,5 +1,7 @@
 """What every operation in dc.ops accepts, refuses and returns."""
 
+import doctest
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,6 +20,12 @@ OPERATIONS = {
 }
 every_operation = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
 GREY = samples((8, 12), "uint8")
+
+
+@pytest.mark.parametrize("module", [ops.arithmetic, ops.resampling, ops.shrinking])
+def test_docstring_examples_run(module):
+    failed, attempted = doctest.testmod(module, extraglobs={"np": np})
+    assert attempted and not failed
 
 
 @every_operation

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, Shape, as_array, on_device
+from dctcodec.arrays import Array, Shape, on_device
 from dctcodec.backends import Queue, choose
-from dctcodec.tensors import deliver, nhwc
+from dctcodec.tensors import as_samples, deliver, nhwc
 
 Size: TypeAlias = tuple[int, int]
 Stage: TypeAlias = Callable[[Queue, Array, Array], None]  # from a source to a target
@@ -25,9 +25,7 @@ _TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
 
 
 def as_image(value: Any, name: str = "the image") -> Array:
-    if getattr(value, "mode", None) in ("P", "PA"):
-        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
-    image = as_array(value)
+    image = as_samples(value)
     if image.dtype.kind in "OSU":
         raise TypeError(f"{name} must be an array or a Pillow image, not {type(value).__name__}")
     as_sample_type(image.dtype, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any
 
@@ -100,7 +101,7 @@ def _pool(reduction: int, queue: Queue, source: Array, target: Array) -> None:
 
 def _pool_2x2(reduction: int, queue: Queue, source: Array, target: Array) -> None:
     images, height, width, channels = nhwc(target)
-    run = _HALVING_BYTES // target.dtype.itemsize * (3 if channels == 3 else 1)
+    run = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)
     threads = images * height * -(-width * channels // run)
     parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction, 4)
     queue.run(_POOL_2X2, -(-threads // _THREADS), parameters)
