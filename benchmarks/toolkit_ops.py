@@ -106,9 +106,11 @@ def _shrinking(corpus: Path | None) -> Iterator[Case]:
         for cell, reduce in ((2, 2), "mean"), ((2, 2), "max"), ((8, 8), "mean"), (size, "mean"):
             grid = size[0] // cell[0], size[1] // cell[1]
             peers = dict.fromkeys(("NumPy", "CuPy"), partial(_reduce_cells, cell, reduce))
-            pooling = "adaptive_avg_pool2d" if reduce == "mean" else "adaptive_max_pool2d"
-            peers["torch"] = partial(_torch, pooling, output_size=grid[::-1])
-            if reduce == "mean" and cell != size:
+            pooling = "avg_pool2d" if reduce == "mean" else "max_pool2d"
+            peers["torch"] = partial(_torch, pooling, kernel_size=cell)
+            if cell == size:
+                peers["torch"] = partial(_torch, "adaptive_avg_pool2d", output_size=1)
+            elif reduce == "mean":
                 peers["Pillow"] = partial(_pillow, partial(Image.Image.reduce, factor=cell))
             name = f"pool {reduce} of {'all' if cell == size else f'{cell[0]}x{cell[1]}'}, {kind}"
             ours = partial(ops.pool, size=grid, reduce=reduce)

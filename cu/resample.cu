@@ -13,6 +13,5 @@ FILTER_KERNEL resample_batch(const FilterBatch batch) {
     __shared__ FilterJob job;  // its fields are read too often to stay in global memory
     const int own = find_job(batch.jobs, batch.count, &FilterJob::first_tile, blockIdx.x);
     load_shared<FILTER_THREADS>(job, batch.jobs[own]);
-    __syncthreads();
     filter_tile<Triangles<uint8_t>>(job, blockIdx.x - job.first_tile, shared);
 }
