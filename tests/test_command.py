@@ -77,6 +77,15 @@ def test_fit_bounds_the_upright_picture(backend, source, box, size):
     assert metrics.peak_signal_noise_ratio(np.asarray(expected), upright("out.jpg")) > 27
 
 
+@pytest.mark.parametrize("source", ["in.jpg", "in.tif"])
+@pytest.mark.parametrize("mode", ["L", "CMYK"])
+def test_fit_keeps_the_colour_space_and_measures_its_own_loss(source, mode):
+    save(source, PHOTO.convert(mode))
+    (record,) = records(run(f"encode {source} -o out.jpg --fit 48x48 -q 100 --psnr --json"))
+    assert load("out.jpg").mode == mode
+    assert record["psnr"] > 50  # what rounding alone costs
+
+
 def test_fit_never_enlarges():
     save("in.png")
     run("encode in.png -o out.jpg --fit 500x500")
@@ -138,6 +147,14 @@ def test_broken_exif_does_not_block_decoding():
     save("in.jpg", exif=b"Exif\0\0nonsense")
     run("decode in.jpg -o out.png")
     assert_array_equal(load("out.png"), Image.open(BytesIO(pillow_jpeg())))
+
+
+@pytest.mark.parametrize("source", ["in.jpg", "in.png"])
+def test_broken_exif_does_not_block_fitting_or_comparing(source):
+    save(source, exif=b"Exif\0\0nonsense")
+    run(f"encode {source} -o out.jpg --fit 48x48")
+    assert load("out.jpg").size == (48, 32)
+    assert "identical" in run(f"compare {source} {source}").stdout
 
 
 def test_decode_keeps_a_profile_only_where_it_fits():
@@ -230,6 +247,8 @@ def test_standard_input_and_output_carry_images():
         ("encode in.png cut.png -o out.jpg", 2, "must name a folder"),
         ("encode - in.png -o out", 2, "only input"),
         ("encode in.png -o - --json", 2, "standard output"),
+        ("encode in.png -o out.jpg --scheduler 127.0.0.1", 2, "must name a folder"),
+        ("encode in.png cut.png -o out --dpi 1x99999", 1, "dpi must be"),
         ("compare in.png .", 2, "two files or two folders"),
     ],
 )
@@ -297,6 +316,20 @@ def test_compare_sees_what_a_viewer_sees():
     (record,) = records(run("compare palette.png deep.png --json"))
     assert (record["mse"], record["psnr"]) == (0, None)
     assert "64x96 and 96x64" in run("compare turned.png deep.png", status=1).stderr
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_compare_applies_every_orientation(orientation):
+    (exif := Image.Exif())[ORIENTATION] = orientation
+    save("tagged.png", exif=exif)
+    save("upright.png", Image.fromarray(upright("tagged.png")))
+    assert "identical" in run("compare tagged.png upright.png").stdout
+
+
+def test_compare_keeps_all_sixteen_bits():
+    for name, value in ("a.png", 1000), ("b.png", 1003):
+        save(name, Image.fromarray(np.full((16, 16), value, np.uint16)))
+    assert records(run("compare a.png b.png --json"))[0]["mse"] == 9
 
 
 def test_doctor_checks_each_backend(backend):

@@ -15,6 +15,8 @@ from numpy.testing import assert_array_equal
 from PIL import ImageOps
 
 from dctcodec.backends.host import threads
+from dctcodec.files import write_whole
+from dctcodec.folders import Encode, convert
 from dctcodec.folders.pool import in_threads
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -194,3 +196,35 @@ def test_endless_work_is_taken_only_a_little_ahead():
     with closing(in_threads(lambda number: [number], numbers)) as results:
         assert list(islice(results, 100)) == list(range(100))
     assert next(numbers) <= 100 + 4 * threads()
+
+
+def test_each_thumbnail_of_a_batch_keeps_its_own_metadata(backend):
+    for number in range(64):
+        save(f"in/{number}.jpg", comment=str(number % 3))
+    run(f"encode in -o out --fit 32x32 --threads 1 --backend {backend}")
+    assert [int(load(f"out/{n}.jpg").info["comment"]) for n in range(64)] == [
+        n % 3 for n in range(64)
+    ]
+
+
+def test_a_job_runs_from_python():
+    save("in/a.png")
+    (outcome,) = convert(Encode({"quality": 50}), ["in"], "out")
+    assert (outcome.status, outcome.target.read_bytes()) == ("written", pillow_jpeg(quality=50))
+    with pytest.raises(TypeError, match="list of paths"):
+        list(convert(Encode(), "in", "out"))
+    with pytest.raises(ValueError, match="quality"):
+        Encode({"quality": 101})
+
+
+@pytest.mark.parametrize("links", [True, False])
+def test_a_file_that_appears_meanwhile_is_not_replaced(monkeypatch, links):
+    def unsupported(*_):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    if not links:
+        monkeypatch.setattr(os, "link", unsupported)
+    write_whole(Path("file"), b"first")
+    with pytest.raises(FileExistsError):
+        write_whole(Path("file"), b"second")
+    assert (files_in("."), Path("file").read_bytes()) == (["file"], b"first")

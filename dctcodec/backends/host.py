@@ -2,7 +2,8 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from dctcodec import _native
 from dctcodec.structs import Struct
@@ -33,6 +34,16 @@ def set_threads(count: int | None = None) -> None:
 
 def threads() -> int:
     return _threads
+
+
+@contextmanager
+def unthreaded_calls() -> Iterator[None]:
+    """For a caller that keeps every core busy itself: cutting a picture up would only add work."""
+    library.set_thread_count(1)
+    try:
+        yield
+    finally:
+        library.set_thread_count(_threads)
 
 
 class Copies:

@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-from dctcodec.backends import choose
 from dctcodec.cli import options
 from dctcodec.cli.printing import count, print_error, print_json, printable
 from dctcodec.cli.streams import STANDARD, as_file, is_stream, scratch_file, send
@@ -82,8 +81,6 @@ class Files:
         """Runs the job and reports on it. The exit status is 1 if any file failed."""
         summary = Summary()
         client = _connect(self.scheduler) if self.scheduler else None
-        if not client:
-            choose(job.backend)  # fails once, and not for each file
         hidden = self.quiet or self.single or self.as_json or not sys.stderr.isatty()
         total = 0 if hidden else sum(1 for _ in walk(self.inputs, job.reads, self.output))
         if self.single:
@@ -97,7 +94,7 @@ class Files:
                     summary.add(outcome)
                     self._report(outcome)
         finally:
-            if not self.quiet and (summary.files["written"] or not self.single):
+            if not self.quiet and (summary.files["written"] if self.single else summary.files):
                 click.echo(summary, err=True)
         if summary.files["failed"]:
             sys.exit(1)

@@ -20,7 +20,7 @@ from dctcodec.folders.formats import FORMATS
 @click.option("--scale", type=click.Choice([1, 2, 4, 8]), help="Divide the sides by this.")
 @options.numbers("--size", "WxH", "Resize to exactly this.")
 @click.option("--partial", is_flag=True, help="Recover what is left of a damaged file.")
-@click.option("--max-pixels", type=click.IntRange(1), metavar="N", help="Default: 2^28.")
+@options.max_pixels
 @options.strip
 def command(format: str | None, strip: bool, **keywords: Any) -> None:
     """Decode JPEG files to PNG or another lossless format.

@@ -78,4 +78,7 @@ optimize = click.option(
 progressive = click.option(
     "--progressive/--no-progressive", default=None, help="Write a progressive file, or not."
 )
+max_pixels = click.option(
+    "--max-pixels", type=click.IntRange(1), metavar="N", help="Refuse more. Default: 2^28."
+)
 strip = click.option("--strip", is_flag=True, help="Drop EXIF, XMP and comments.")

@@ -18,6 +18,7 @@ from dctcodec.walk import JPEG_SUFFIXES
 @click.option("--grey", is_flag=True, help="Drop the colour.")
 @options.optimize
 @options.progressive
+@options.max_pixels
 @options.strip
 def command(**keywords: Any) -> None:
     """Rotate, flip, crop or recode JPEG files without loss.

@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 import dctcodec as dc
 from dctcodec.codec.images import Pixels, read_image
 from dctcodec.folders.formats import FORMATS, metadata_keywords, save
 from dctcodec.folders.pictures import Picture
-from dctcodec.jpeg.exif import edit_exif, edit_xmp
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.metadata import Metadata, orientation_of
 from dctcodec.ops.images import Size, as_size
@@ -81,21 +80,19 @@ class Decode(Job):
         calls = [_Call(picture.data, {}) for picture in pictures]
         decoded = _batched(dc.decode_batch, calls, self.keywords)
         for pixels, picture in zip(decoded, pictures, strict=True):
-            yield _attempt(self._save, pixels, picture.content)
+            yield _attempt(self._save, pixels, picture)
 
-    def _save(self, pixels: Any, jpeg: Jpeg) -> Converted:
+    def _save(self, pixels: Any, picture: Picture) -> Converted:
+        assert isinstance(picture.content, Jpeg)
         mode = self.keywords.get("mode") or ("L" if pixels.ndim == 2 else "RGB")
         image = Image.frombytes(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels).data)
-        metadata = Metadata.read(jpeg.segments)
-        orientation = 1 if self.keywords.get("orient", True) else metadata.orientation
-        if (orientation, image.size) != (
-            metadata.orientation,
-            (jpeg.frame.width, jpeg.frame.height),
-        ):
-            metadata = _redrawn(metadata, orientation, image.size)
-        return Converted(
-            save(image, self.suffix, metadata.appearance() if self.strip else metadata)
-        )
+        metadata = Metadata.read(picture.content.segments)
+        stored = metadata.orientation
+        tag = 1 if self.keywords.get("orient", True) else stored
+        if tag != stored or image.size != picture.size:
+            metadata = metadata.edited(tag, image.size, tag < 5 <= stored, cropped=False)
+        metadata = metadata.appearance() if self.strip else metadata
+        return Converted(save(image, self.suffix, metadata))
 
 
 @dataclass(frozen=True)
@@ -121,17 +118,18 @@ class Encode(Job):
             yield _attempt(self._measure, file, call)
 
     def _start_shrinking(self, picture: Picture) -> _Call | Pixels | None:
-        """How to decode a JPEG small, or another image's small pixels, or None if it fits."""
-        size = _fitted(picture, self.fit) if self.fit else picture.size
-        if size == picture.size:
+        """The call that decodes a JPEG small, or another image's small pixels. None if it fits."""
+        content, box = picture.content, self.fit
+        if not box:
             return None
-        if isinstance(picture.content, Jpeg):
-            mode = "CMYK" if picture.content.mode in ("CMYK", "YCCK") else None
-            return _Call(picture.data, {"size": size, "mode": mode})
-        pixels = self._read(picture.content)
-        return pixels._replace(
-            array=dc.ops.resize(pixels.array, size, "antialias", backend=self.backend)
-        )
+        if isinstance(content, Jpeg):
+            size = _fitted(picture.size, orientation_of(content.segments), box)
+            mode = "CMYK" if content.mode in ("CMYK", "YCCK") else None
+            return _Call(picture.data, {"size": size, "mode": mode}) if size else None
+        array, mode, metadata = self._read(content)
+        if not (size := _fitted(picture.size, metadata.orientation, box)):
+            return None
+        return Pixels(dc.ops.resize(array, size, "antialias", backend=self.backend), mode, metadata)
 
     def _encoding(self, small: Any, picture: Picture) -> _Call:
         content = picture.content
@@ -143,8 +141,9 @@ class Encode(Job):
         array, mode, metadata = small
         if self.strip:
             metadata = metadata.appearance()
-        elif metadata.exif:
-            metadata = _redrawn(metadata, metadata.orientation, array.shape[1::-1])
+        else:
+            size = array.shape[1::-1]
+            metadata = metadata.edited(metadata.orientation, size, transposed=False, cropped=False)
         keywords = metadata_keywords(metadata.fitted(mode))
         if self.keywords.get("keep_rgb"):
             keywords.pop("dpi", None)  # such a file has no place for it
@@ -162,24 +161,11 @@ class Encode(Job):
         return read_image(image, mode, "HWC", self.keywords.get("background"))
 
 
-def _fitted(picture: Picture, box: Size) -> Size:
-    """The size as stored at which the picture, shown upright, just fits. It never grows."""
-    if isinstance(picture.content, Jpeg):
-        orientation = orientation_of(picture.content.segments)
-    else:
-        orientation = picture.content.getexif().get(ExifTags.Base.Orientation, 1)
-    across, down = box[::-1] if orientation in (5, 6, 7, 8) else box
-    width, height = picture.size
-    scale = min(across / max(width, across), down / max(height, down))
-    return (
-        (max(round(width * scale), 1), max(round(height * scale), 1)) if scale < 1 else picture.size
-    )
-
-
-def _redrawn(metadata: Metadata, orientation: int, size: Size) -> Metadata:
-    """The metadata of a picture that has been turned or resized."""
-    exif = metadata.exif and edit_exif(metadata.exif, orientation, size, cropped=False)
-    return replace(metadata, exif=exif, xmp=metadata.xmp and edit_xmp(metadata.xmp, orientation))
+def _fitted(size: Size, orientation: int, box: Size) -> Size | None:
+    """The stored size at which a picture, shown upright, just fits. None if it fits as it is."""
+    (width, height), (across, down) = size, box[::-1] if orientation > 4 else box
+    scale = max(width / across, height / down)
+    return (max(round(width / scale), 1), max(round(height / scale), 1)) if scale > 1 else None
 
 
 def _batched(

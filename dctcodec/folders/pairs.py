@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ImageOps
 
 import dctcodec as dc
+from dctcodec.codec.canvas import as_stored
 from dctcodec.codec.images import Colour, read_image
 from dctcodec.errors import describe
 from dctcodec.folders.pictures import Picture
 from dctcodec.jpeg.frame import Jpeg
+from dctcodec.jpeg.orientation import inverse
 from dctcodec.structs import constant
 from dctcodec.walk import IMAGE_SUFFIXES, Found, Name, walk
 
@@ -82,8 +83,11 @@ def _shown(picture: Picture, background: Colour | None, backend: str) -> NDArray
     """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
     if isinstance(picture.content, Jpeg):
         return np.atleast_3d(dc.decode(picture.data, backend=backend))
-    image = ImageOps.exif_transpose(picture.content)
-    pixels = read_image(image, None, "HWC", background)
+    image = picture.content
+    array, mode, metadata = read_image(image, None, "HWC", background)
     if image.mode.startswith("I") and not image.has_transparency_data:
-        return np.atleast_3d(np.asarray(image).astype(np.uint16))
-    return np.asarray(pixels.array if pixels.mode in ("L", "RGB") else image.convert("RGB"))
+        array = np.atleast_3d(np.asarray(image).astype(np.uint16))
+    elif mode not in ("L", "RGB"):
+        array = np.asarray(image.convert("RGB"))
+    # Showing a picture is storing it with the inverse orientation.
+    return np.asarray(as_stored(array, inverse(metadata.orientation)))

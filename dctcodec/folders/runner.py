@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING
 
 from dctcodec.backends import choose
-from dctcodec.backends.host import threads
+from dctcodec.backends.host import threads, unthreaded_calls
 from dctcodec.codec.costs import gpu_saves
-from dctcodec.errors import BackendError
 from dctcodec.folders.batch import run_batch
 from dctcodec.folders.jobs import Job
 from dctcodec.folders.pool import in_threads
@@ -48,22 +46,28 @@ def convert(
     steps = plan(list(map(Path, inputs)), Path(output), job.reads, job.writes, force)
     first = list(islice(steps, _FORESIGHT))
     tasks = [step for step in first if isinstance(step, Task)]
+    steps = chain(first, steps)
     if client:
         from dctcodec.folders.cluster import on_cluster, thread_count
 
-        return on_cluster(client, job, _batches(chain(first, steps), tasks, thread_count(client)))
-    Thread(target=_start_backend, args=(job.backend, tasks)).start()
-    return in_threads(partial(run_batch, job), _batches(chain(first, steps), tasks, threads()))
+        yield from on_cluster(client, job, _batches(steps, len(tasks) // thread_count(client)))
+        return
+    # "auto" would otherwise start CUDA only once the CPU had lost as much time as that takes.
+    choose(job.backend, gpu_saves=gpu_saves(_PIXELS_PER_BYTE * _total_bytes(tasks)))
+    share = len(tasks) // threads()
+    with unthreaded_calls() if share else nullcontext():
+        yield from in_threads(partial(run_batch, job), _batches(steps, share))
 
 
-def _batches(steps: Iterator[Step], tasks: Sequence[Task], workers: int) -> Iterator[list[Step]]:
-    size = min(max(len(tasks) // (_BATCHES_PER_THREAD * workers), 1), _MOST_FILES)
+def _batches(steps: Iterator[Step], tasks_per_thread: int) -> Iterator[list[Step]]:
+    size = min(max(tasks_per_thread // _BATCHES_PER_THREAD, 1), _MOST_FILES)
     return iter(lambda: list(islice(steps, size)), [])
 
 
-def _start_backend(name: str, tasks: Sequence[Task]) -> None:
-    """Starts CUDA at once if the job will repay that. Until it is ready, "auto" uses the CPU."""
-    stride = len(tasks) // _SAMPLES + 1
-    with suppress(OSError, BackendError):  # the files' outcomes report these
-        size = stride * sum(os.path.getsize(task.source) for task in tasks[::stride])
-        choose(name, gpu_saves=gpu_saves(size * _PIXELS_PER_BYTE))
+def _total_bytes(tasks: Sequence[Task]) -> int:
+    """An estimate, from a few of the files."""
+    stride, total = len(tasks) // _SAMPLES + 1, 0
+    for task in tasks[::stride]:
+        with suppress(OSError):  # its outcome will say why
+            total += stride * os.path.getsize(task.source)
+    return total
