@@ -13,7 +13,10 @@ from PIL import Image
 
 from benchmarks.codec_untuned import variants
 from benchmarks.harness import Options, Table, Timing, attempt, process_time
+from benchmarks.pictures import IMAGES
 
+_IMPORT = "import sys, numpy, PIL.Image"
+_INFO = _IMPORT + "; print(PIL.Image.open(sys.argv[1]))"
 _SCRIPT = "import sys, PIL.Image; PIL.Image.open(sys.argv[1]).save(sys.argv[2], **{})"
 
 
@@ -22,6 +25,20 @@ def run(options: Options) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # PNM, since PNG's compression would hide the codecs.
         pixels, jpeg = Path(folder, "in.pnm"), Path(folder, "in.jpg")
+        Image.open(IMAGES / "coffee.png").save(jpeg)
+        for cell, (ours, theirs) in {
+            "import": (["-c", "import dctcodec"], _IMPORT),
+            "dctcodec info": (["-m", "dctcodec", "info"], _INFO),
+        }.items():
+            if options.wants(cell):
+                commands = {"dctcodec": ours, "Pillow": ["-c", theirs]}
+                table.add(
+                    cell,
+                    {
+                        name: attempt(partial(process_time, [sys.executable, *command, str(jpeg)]))
+                        for name, command in commands.items()
+                    },
+                )
         for name, (workload, settings) in variants(options.corpus).items():
             for verb, source, suffix in ("encode", pixels, ".jpg"), ("decode", jpeg, ".pnm"):
                 if options.wants(cell := f"dctcodec {verb}, {name}"):

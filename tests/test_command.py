@@ -346,6 +346,24 @@ def test_doctor_says_why_there_is_no_gpu(monkeypatch):
     assert subprocess.run([*PROCESS, "doctor"], capture_output=True).returncode == 1
 
 
+def test_a_driver_without_its_tools_gets_one_warning():
+    save("in/a.bmp", PHOTO.resize((2000, 2000))), save("in/b.bmp", PHOTO.resize((2000, 2000)))
+    script = """if True:
+        import sys
+        from dctcodec import backends, cli
+        sys.modules["pycuda"] = None
+        backends._has_driver = lambda: True
+        backends._forgone = backends.CUDA_START_UP  # as after much work on the CPU
+        cli.main()
+    """
+    command = [sys.executable, "-W", "always", "-c", script, "encode", "in", "-o", "out", "--quiet"]
+    environment = os.environ | {"DCTCODEC_BACKEND": ""}
+    errors = subprocess.run(
+        command, env=environment, capture_output=True, text=True, check=True
+    ).stderr
+    assert re.fullmatch(r"Warning: dctcodec is using the CPU: PyCUDA is not installed.*\n", errors)
+
+
 def test_the_manuals_commands_run():
     shutil.copytree(ROOT / "images", "images")
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/command.md").read_text(), re.DOTALL)

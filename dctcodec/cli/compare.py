@@ -34,7 +34,10 @@ def command(
     """
     folders = os.path.isdir(a)
     if folders != os.path.isdir(b):
-        raise click.UsageError("A and B must be two files or two folders")
+        other = printable(b if folders else a)
+        raise click.UsageError(
+            f"A and B must be two files or two folders, and {other} is no folder"
+        )
     if min_psnr is not None and math.isnan(min_psnr):
         raise click.UsageError("--min-psnr must be a number")
     choose(backend)  # fails once, and not for each file

@@ -42,7 +42,7 @@ def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], objec
 
 def qtables(text: bytes) -> list[list[int]]:
     """Reads the format of cjpeg's -qtables: numbers in natural order, and comments after #."""
-    steps = re.sub(rb"#.*", b"", text).replace(b",", b" ").split()
+    steps = re.sub(rb"#[^\r\n]*", b"", text).replace(b",", b" ").split()
     if not steps or len(steps) % 64 or not all(map(bytes.isdigit, steps)):
         raise click.BadParameter("the file must hold 64 whole numbers for each table")
     return [list(map(int, steps[start : start + 64])) for start in range(0, len(steps), 64)]
