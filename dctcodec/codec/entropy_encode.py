@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dctcodec import _native
 from dctcodec.arrays import address
@@ -64,6 +65,11 @@ class FileWriter:
         else:
             self._books = self._jobs + len(jobs)
             self._encode()
+
+    def counts(self) -> NDArray[np.uint32]:
+        """Before `finish`, with fitted tables: a CodeBook of symbol counts for each scan."""
+        self._queue.wait()
+        return self._counts.view(np.uint32).copy()
 
     def finish(self) -> list[bytes]:
         tables = self._fit_tables() if self._optimize else b""
