@@ -16,6 +16,7 @@ from dctcodec.measures import mse, psnr, ssim
 from dctcodec.stages.blocks import tile, untile, unzigzag, zigzag
 from dctcodec.stages.colour import downsample, rgb_to_ycbcr, upsample, ycbcr_to_rgb
 from dctcodec.stages.quantisation import dequantize, quantize
+from dctcodec.stages.roundtrip import Roundtrip, roundtrip
 from dctcodec.stages.transform import dct, idct
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ __all__ = [
     "Info",
     "LimitError",
     "Metadata",
+    "Roundtrip",
     "dct",
     "decode",
     "decode_batch",
@@ -48,6 +50,7 @@ __all__ = [
     "read_coefficients",
     "release_memory",
     "rgb_to_ycbcr",
+    "roundtrip",
     "set_threads",
     "ssim",
     "tile",

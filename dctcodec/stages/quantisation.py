@@ -10,7 +10,7 @@ from dctcodec.arrays import Array, as_array
 from dctcodec.stages.arguments import check_whole_tiles, numbers
 from dctcodec.stages.grid import Stage, tile_kernel
 
-_LARGEST_STEP = 8 * 65535  # a JPEG file's largest, at the scale of the exact transform
+LARGEST_STEP = 8 * 65535  # a JPEG file's largest, at the scale of the exact transform
 _QUANTISE = Stage(
     tile_kernel("quantise_tiles"),
     refusal="quantize takes values from -32768 to 32767, and found a larger one or NaN",
@@ -46,9 +46,9 @@ def _steps(table: Any) -> bytes:
         raise ValueError(f"the table must have shape (8, 8) or (64,), not {steps.shape}")
     if steps.dtype.kind not in "iuf":
         raise TypeError(f"the table must hold numbers, not {steps.dtype}")
-    valid = (steps >= 1) & (steps <= np.int32(_LARGEST_STEP)) & (steps == steps.round())
+    valid = (steps >= 1) & (steps <= np.int32(LARGEST_STEP)) & (steps == steps.round())
     if not valid.all():
         raise ValueError(
-            f"steps must be whole numbers from 1 to {_LARGEST_STEP}, not {steps[~valid][0]}"
+            f"steps must be whole numbers from 1 to {LARGEST_STEP}, not {steps[~valid][0]}"
         )
     return steps.astype(np.int32).tobytes()
