@@ -7,7 +7,7 @@ import pytest
 import dctcodec as dc
 from dctcodec.backends import cuda_backend
 
-pytest_plugins = ["placement"]
+pytest_plugins = ["placement", "plugin_project", "pytest_dctcodec", "pytester"]
 
 
 def pytest_addoption(parser):

@@ -1,0 +1,91 @@
+"""Reads whatever a test calls a picture."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+import dctcodec as dc
+from dctcodec.arrays import as_array
+from dctcodec.codec.images import Colour, read_image
+from dctcodec.codec.sources import read_source
+from dctcodec.errors import describe
+from dctcodec.viewing import alike, open_image, shown
+
+
+class Input(NamedTuple):
+    pixels: NDArray[Any]  # HWC: grey or RGB, and perhaps alpha
+    size: int | None  # in bytes, if it came encoded
+
+
+def read_input(picture: Any, role: str, background: Colour | None) -> Input:
+    """`role` names the picture in errors."""
+    __tracebackhide__ = True
+    if isinstance(picture, Image.Image):
+        return Input(_from_pillow(picture, background), None)
+    path = isinstance(picture, str | os.PathLike)
+    if not (
+        path or isinstance(picture, bytes | bytearray | memoryview) or hasattr(picture, "read")
+    ):
+        return Input(_from_array(picture, role, background), None)
+    # A buffer that was just saved to stands at its end.
+    data = read_source(picture.getvalue() if hasattr(picture, "getvalue") else picture)
+    try:
+        if data.startswith(b"\xff\xd8"):
+            return Input(np.atleast_3d(dc.decode(data, backend="cpu")), len(data))
+        image = open_image(data)
+    except Exception as error:  # Pillow's readers raise errors of every kind
+        source = os.fspath(picture) if path else f"{len(data):,} bytes"
+        raise dc.DecodeError(f"cannot read the {role} ({source}): {describe(error)}") from None
+    return Input(_from_pillow(image, background), len(data))
+
+
+def comparable(a: NDArray[Any], b: NDArray[Any], peak: float | None) -> tuple[NDArray[Any], ...]:
+    """Two pictures of one size with the same channels. Alpha is one if either has it."""
+    (colour_a, alpha_a), (colour_b, alpha_b) = _split(a, peak), _split(b, peak)
+    colours = alike(colour_a, colour_b)
+    if alpha_a is None and alpha_b is None:
+        return colours
+    alphas = alike(
+        _opaque(a, peak) if alpha_a is None else alpha_a,
+        _opaque(b, peak) if alpha_b is None else alpha_b,
+    )
+    return tuple(np.dstack(planes) for planes in zip(colours, alphas, strict=True))
+
+
+def white(pixels: NDArray[Any], data_range: float | None) -> float:
+    return data_range or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
+
+
+def _split(pixels: NDArray[Any], peak: float | None) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    if pixels.shape[2] % 2:
+        return pixels, None
+    alpha = pixels[..., -1:]
+    return pixels[..., :-1], None if (alpha == white(pixels, peak)).all() else alpha
+
+
+def _opaque(pixels: NDArray[Any], peak: float | None) -> NDArray[Any]:
+    return np.full_like(pixels[..., :1], white(pixels, peak))
+
+
+def _from_pillow(image: Image.Image, background: Colour | None) -> NDArray[Any]:
+    if image.mode == "F":
+        return np.atleast_3d(np.asarray(image))
+    if background is None and image.has_transparency_data and not image.mode.startswith("I"):
+        return np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
+    return shown(image, background)
+
+
+def _from_array(picture: Any, role: str, background: Colour | None) -> NDArray[Any]:
+    array = np.asarray(as_array(picture))
+    if array.dtype.kind not in "buif":
+        kinds = "an array, a Pillow image, a path or encoded bytes"
+        raise TypeError(f"the {role} must be {kinds}, not {type(picture).__name__}")
+    if array.ndim not in (2, 3) or not array.size or np.atleast_3d(array).shape[2] > 4:
+        raise ValueError(f"the {role} must have shape (H, W) or (H, W, 1 to 4), not {array.shape}")
+    array = np.atleast_3d(array)
+    if background is not None and array.shape[2] % 2 == 0:
+        return np.asarray(read_image(array, None, "HWC", background).array)
+    return array

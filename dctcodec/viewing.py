@@ -1,0 +1,38 @@
+"""Pictures of any format as a viewer shows them, without colour management, for comparing."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from dctcodec.codec.images import Colour, read_image
+
+
+def open_image(data: bytes) -> Image.Image:
+    """The one picture in a file, loaded by Pillow."""
+    try:
+        image = Image.open(BytesIO(data))
+    except UnidentifiedImageError:
+        raise ValueError("this is not an image in a format that Pillow reads") from None
+    if (frames := getattr(image, "n_frames", 1)) > 1:
+        raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
+    image.load()
+    return image
+
+
+def shown(image: Image.Image, background: Colour | None) -> NDArray[Any]:
+    """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
+    image = ImageOps.exif_transpose(image)
+    pixels = read_image(image, None, "HWC", background)
+    if image.mode.startswith("I") and not image.has_transparency_data:
+        return np.atleast_3d(np.asarray(image).astype(np.uint16))
+    return np.asarray(pixels.array if pixels.mode in ("L", "RGB") else image.convert("RGB"))
+
+
+def alike(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """Two HWC pictures of one size: 8 bits beside 16 become 16, and grey beside colour, colour."""
+    if {a.dtype.name, b.dtype.name} == {"uint8", "uint16"}:
+        a, b = (image * np.uint16(257) if image.dtype == np.uint8 else image for image in (a, b))
+    return np.broadcast_arrays(a, b)

@@ -1,0 +1,130 @@
+"""dctcodec.testing without pytest's machinery: what it reads as pictures and as baselines."""
+
+import io
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from skimage.metrics import peak_signal_noise_ratio
+
+import dctcodec as dc
+from dctcodec.testing import assert_psnr
+from dctcodec.testing.baselines import BaselineError, load
+
+PATH = Path(__file__).parent.parent / "images/chelsea.png"
+PHOTO = np.asarray(Image.open(PATH))
+GREY = PHOTO[..., 1]
+
+
+def saved(pixels, format, **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, format, **options)
+    return file
+
+
+def assert_measures(a, b, expected, **options):
+    assert_psnr(a, b, at_least=expected - 1e-6, **options)
+    with pytest.raises(AssertionError, match=f"PSNR {expected:.3f} dB"):
+        assert_psnr(a, b, at_least=expected + 1e-6, **options)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "WEBP", "GIF"])
+def test_a_result_is_read_as_pillow_reads_it(format, tmp_path):
+    file, path = saved(PHOTO, format), tmp_path / "résultat 1"
+    data = file.getvalue()
+    path.write_bytes(data)
+    pixels = np.asarray(Image.open(path).convert("RGB"))
+    for result in data, memoryview(data), file, path, str(path), Image.open(path), pixels:
+        assert_measures(PATH, result, peak_signal_noise_ratio(PHOTO, pixels))
+
+
+def test_pictures_that_look_the_same_are_identical():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for a, b in [
+        (np.rot90(PHOTO, -1), saved(PHOTO, "PNG", exif=exif)),
+        (GREY, np.dstack([GREY] * 3)),
+        (GREY, saved(GREY * np.uint16(257), "PNG")),
+        (PHOTO, Image.fromarray(PHOTO).convert("RGBA")),
+    ]:
+        assert_psnr(a, b, at_least=math.inf)
+
+
+def test_deep_pictures_keep_their_precision():
+    deep = GREY * np.uint16(256)
+    assert_measures(saved(deep, "PNG"), saved(deep + 1, "PNG"), 20 * math.log10(65535))
+    floats = (GREY / 256).astype(np.float32)
+    assert_measures(saved(floats, "TIFF"), floats + 1 / 256, 20 * math.log10(256), data_range=1)
+
+
+def test_alpha_counts_unless_there_is_a_background():
+    clear = np.dstack([PHOTO, np.where(GREY < 100, 0, 255).astype(np.uint8)])
+    opaque = np.dstack([PHOTO, np.full_like(GREY, 255)])
+    on_white = np.where(clear[..., 3:], PHOTO, np.uint8(255))
+    for picture in clear, saved(clear, "PNG"):
+        assert_measures(picture, PHOTO, peak_signal_noise_ratio(clear, opaque))
+        assert_psnr(picture, on_white, at_least=math.inf, background="white")
+
+
+def test_a_bad_block_is_found_even_in_a_partial_corner():
+    result = PHOTO.copy()
+    result[-1, -1] ^= 128
+    assert_psnr(PHOTO, result, at_least=50)
+    with pytest.raises(AssertionError, match="x=448, y=296"):
+        assert_psnr(PHOTO, result, at_least=50, block_at_least=30)
+
+
+def test_gpu_arrays_are_read(to_device):
+    assert_psnr(to_device(PHOTO), PHOTO, at_least=math.inf)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "at_least", "error", "message"),
+    [
+        (PHOTO, PHOTO, math.nan, ValueError, "not NaN"),
+        (PHOTO, PHOTO[:1], 0, AssertionError, "451x300 pixels, but the result 451x1"),
+        (PHOTO, PHOTO.transpose(2, 0, 1), 0, ValueError, "the result must have shape"),
+        (PHOTO, PHOTO / 255, 0, TypeError, "differ in type"),
+        (PHOTO / 255, PHOTO / 255, 0, ValueError, "need data_range"),
+        (b"", PHOTO, 0, dc.DecodeError, "cannot read the reference"),
+        (PHOTO, PATH.read_bytes()[:999], 0, dc.DecodeError, "result.*Truncated"),
+        (PHOTO, "absent.png", 0, FileNotFoundError, "absent.png"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_never_passes(a, b, at_least, error, message):
+    with pytest.raises(error, match=message):
+        assert_psnr(a, b, at_least)
+
+
+def baseline(**changes):
+    entry = {"bytes": 9, "psnr": 30.5, "reference": "", "worst_block_psnr": None, **changes}
+    return json.dumps({"tests": {"test_it": {"#1": entry}}, "version": 1})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "[]",
+        '{"tests": {}}',
+        '{"tests": {"test_it": []}, "version": 1}',
+        baseline()[:-9],
+        baseline().replace('"psnr"', '"psnr": 1, "psnr"'),
+        baseline().replace('"psnr"', '"PSNR"'),
+        baseline(psnr=math.nan),
+        baseline(psnr="30.5"),
+        baseline(bytes=0),
+        baseline(note="an update would drop this"),
+    ],
+)
+def test_a_damaged_baseline_is_refused(text, tmp_path):
+    path = tmp_path / "test_it.psnr.json"
+    path.write_text(baseline())
+    assert load(path) == {("test_it", "#1"): (30.5, math.inf, 9, "")}
+    path.write_text(text)
+    with pytest.raises(BaselineError, match=r"test_it\.psnr\.json is damaged"):
+        load(path)
