@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
+from dctcodec.codec.canvas import as_stored
 from dctcodec.codec.images import Colour, read_image
+from dctcodec.jpeg.orientation import inverse
 
 
 def open_image(data: bytes) -> Image.Image:
@@ -22,13 +24,17 @@ def open_image(data: bytes) -> Image.Image:
     return image
 
 
-def shown(image: Image.Image, background: Colour | None) -> NDArray[Any]:
-    """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
-    image = ImageOps.exif_transpose(image)
-    pixels = read_image(image, None, "HWC", background)
-    if image.mode.startswith("I") and not image.has_transparency_data:
-        return np.atleast_3d(np.asarray(image).astype(np.uint16))
-    return np.asarray(pixels.array if pixels.mode in ("L", "RGB") else image.convert("RGB"))
+def shown(image: Image.Image, background: Colour | None, alpha: bool = False) -> NDArray[Any]:
+    """The upright grey or RGB pixels, as HWC, or RGBA with `alpha`. 16 bits stay 16 if opaque."""
+    array, mode, metadata = read_image(image, None, "HWC", "black" if alpha else background)
+    if alpha:
+        array = np.asarray(image.convert("RGBA"))
+    elif image.mode.startswith("I") and not image.has_transparency_data:
+        array = np.atleast_3d(np.asarray(image).astype(np.uint16))
+    elif mode not in ("L", "RGB"):
+        array = np.asarray(image.convert("RGB"))
+    # Showing a picture is storing it with the inverse orientation.
+    return np.asarray(as_stored(array, inverse(metadata.orientation)))
 
 
 def alike(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], ...]:

@@ -44,8 +44,10 @@ def test_a_result_is_read_as_pillow_reads_it(format, tmp_path):
 def test_pictures_that_look_the_same_are_identical():
     exif = Image.Exif()
     exif[0x0112] = 6
+    clear = np.dstack([PHOTO, GREY])
     for a, b in [
         (np.rot90(PHOTO, -1), saved(PHOTO, "PNG", exif=exif)),
+        (np.rot90(clear, -1), saved(clear, "PNG", exif=exif)),
         (GREY, np.dstack([GREY] * 3)),
         (GREY, saved(GREY * np.uint16(257), "PNG")),
         (PHOTO, Image.fromarray(PHOTO).convert("RGBA")),

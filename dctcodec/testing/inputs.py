@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image
 
 import dctcodec as dc
 from dctcodec.arrays import as_array
@@ -73,9 +73,8 @@ def _opaque(pixels: NDArray[Any], peak: float | None) -> NDArray[Any]:
 def _from_pillow(image: Image.Image, background: Colour | None) -> NDArray[Any]:
     if image.mode == "F":
         return np.atleast_3d(np.asarray(image))
-    if background is None and image.has_transparency_data and not image.mode.startswith("I"):
-        return np.asarray(ImageOps.exif_transpose(image).convert("RGBA"))
-    return shown(image, background)
+    deep = image.mode.startswith("I")  # which Pillow would clip on the way to RGBA
+    return shown(image, background, background is None and image.has_transparency_data and not deep)
 
 
 def _from_array(picture: Any, role: str, background: Colour | None) -> NDArray[Any]:
