@@ -92,7 +92,8 @@ def test_importing_starts_nothing_heavy():
     assert run_script(script) == []
 
 
-def test_a_second_process_does_not_compile(real_backend, cuda, tmp_path):
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+def test_a_second_process_does_not_compile(real_backend, tmp_path):
     script = """
 import numpy as np, dctcodec as dc
 from pycuda import compiler
