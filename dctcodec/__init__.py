@@ -10,6 +10,7 @@ from dctcodec.codec.encode import encode, encode_batch, encode_iter
 from dctcodec.codec.info import Info, info
 from dctcodec.codec.transform import transform
 from dctcodec.errors import BackendError, DecodeError, Error, LimitError
+from dctcodec.explain import explain
 from dctcodec.jpeg.metadata import Metadata
 from dctcodec.jpeg.tables import quant_table
 from dctcodec.measures import mse, psnr, ssim
@@ -40,6 +41,7 @@ __all__ = [
     "encode",
     "encode_batch",
     "encode_iter",
+    "explain",
     "idct",
     "info",
     "mse",
