@@ -1,15 +1,16 @@
-"""A web page that follows a picture through JPEG. Its HTML, CSS and JavaScript are in web/."""
+"""A web page that follows a picture through JPEG. Its HTML, CSS and JavaScript are in web/.
+
+Functions here import what they need when called, to keep `import dctcodec` quick.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from dctcodec.codec.images import Colour
-from dctcodec.files import write_whole
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Page:
 
     def save(self, path: str | os.PathLike[str], force: bool = False) -> None:
         """Writes the page. Without `force`, an existing file is an error."""
+        from pathlib import Path
+
+        from dctcodec.files import write_whole
+
         write_whole(Path(path), self.html.encode(), force)
 
     def _repr_html_(self) -> str:
@@ -47,7 +52,6 @@ def explain(
     page works on up to 256x256 pixels: the middle of the picture, or else `region`, which is
     (left, top, right, bottom) and is shrunk to fit. `name` is shown in place of the file's.
     """
-    # Imported here to keep `import dctcodec` quick.
     from dctcodec.explain.document import assemble
     from dctcodec.explain.numbers import measure
     from dctcodec.explain.subject import choose_subject
