@@ -15,7 +15,8 @@ struct SampleBlock {
 
 // Each lane takes a column of blocks, and each warp one of an MCU's eight groups of V rows.
 template <int H, int V>
-INLINE void sample_tile(const PictureJob& job, int first_mcu, SampleBlock* blocks) {
+INLINE void sample_tile(const PictureJob& job, int first_mcu, SampleBlock* blocks, int given,
+                        int coded) {
     const Frame& f = job.frame;
     const int mcu = first_mcu + lane() / H, half = lane() % H, row = threadIdx.x / WARP;
     if (mcu >= mcu_count(f)) return;
@@ -27,9 +28,9 @@ INLINE void sample_tile(const PictureJob& job, int first_mcu, SampleBlock* block
     for (int j = 0; j < V; ++j) {
         Span span = {};
         span.load(job.pixels + source_row(group, j, V, f.height) * job.row_stride, x, f.width,
-                  channel_count(job.given), job.column_stride, job.channel_stride);
-        if (job.given == RGB && job.coded == YCBCR) span.convert(RGB, YCBCR);
-        else if (job.given != job.coded) span.convert(CMYK, INVERTED_CMYK);
+                  channel_count(given), job.column_stride, job.channel_stride);
+        if (given == CMYK) span.convert(CMYK, INVERTED_CMYK);
+        else if (given != coded) span.convert(RGB, YCBCR);
         full_size[j] = pack_bytes(span.channels[0]);
 #pragma unroll
         for (int i = SPAN; i < MOST_COMPONENTS * SPAN; ++i)
@@ -41,7 +42,7 @@ INLINE void sample_tile(const PictureJob& job, int first_mcu, SampleBlock* block
             group * V < f.height ? full_size[j] : full_size[V - 1];
 #pragma unroll
     for (int c = 1; c < MOST_COMPONENTS; ++c) {
-        if (c >= f.sampling.count) break;
+        if (c >= channel_count(given)) break;
         uint32_t* const to = &blocks[H * V + c - 1].rows[row].x + half;
         const auto mean = [&](int i) { return downsample(sums[c][i], H, V, i); };
 #pragma unroll
@@ -71,7 +72,7 @@ INLINE BlockWork find_block(const PictureBatch& batch, const Frame& f, int first
             int16_t(n + (from_y - y) * c.h + from_x - x), int8_t(index), filler};
 }
 
-KERNEL(THREADS) forward_dct_blocks(const PictureBatch batch) {
+KERNEL(THREADS, 4) forward_dct_blocks(const PictureBatch batch) {
     constexpr int MOST_BLOCKS = DCT_TILE_COLUMNS * MOST_COMPONENTS;
     __shared__ PictureJob job;
     __shared__ SampleBlock samples[MOST_BLOCKS];
@@ -85,9 +86,13 @@ KERNEL(THREADS) forward_dct_blocks(const PictureBatch batch) {
     const int mcus = DCT_TILE_COLUMNS >> (sampling.h - 1), count = mcus * sampling.mcu_blocks;
     const int first_mcu = (blockIdx.x - job.first_tile) * mcus;
 
-    if (sampling.v == 2) sample_tile<2, 2>(job, first_mcu, samples);
-    else if (sampling.h == 2) sample_tile<2, 1>(job, first_mcu, samples);
-    else sample_tile<1, 1>(job, first_mcu, samples);
+    const auto sample = [&](int given, int coded) {
+        if (sampling.v == 2) sample_tile<2, 2>(job, first_mcu, samples, given, coded);
+        else if (sampling.h == 2) sample_tile<2, 1>(job, first_mcu, samples, given, coded);
+        else sample_tile<1, 1>(job, first_mcu, samples, given, coded);
+    };
+    if (job.given == RGB && job.coded == YCBCR) sample(RGB, YCBCR);
+    else sample(job.given, job.given);
     if (t < MOST_BLOCKS)
         works[t] = t < count ? find_block(batch, job.frame, first_mcu, t) : BlockWork{};
     reciprocals[t / BLOCK][t % BLOCK] = dct_reciprocal(job.steps[t / BLOCK][t % BLOCK]);

@@ -13,15 +13,17 @@ using BitCount = int;
 
 // Three aligned words: the last is loaded long before it is needed.
 class BitReader {
-    const uint32_t* next;
+    const uint32_t* words;
     uint32_t high, low, ahead;
     int origin, at;
+
+    INLINE uint32_t word(int i) const { return __ldg(words + i + unsigned(at) / 32); }
 
   public:
     INLINE BitReader(const uint8_t* data, int start) : origin(uintptr_t(data) % 4 * 8) {
         at = origin + start;
-        next = reinterpret_cast<const uint32_t*>(data - origin / 8) + at / 32 + 3;
-        high = swap_bytes(next[-3]), low = swap_bytes(next[-2]), ahead = next[-1];
+        words = reinterpret_cast<const uint32_t*>(data - origin / 8);
+        high = swap_bytes(word(0)), low = swap_bytes(word(1)), ahead = word(2);
     }
 
     INLINE BitCount position() const { return at - origin; }
@@ -32,7 +34,7 @@ class BitReader {
         const uint32_t bits = __funnelshift_l(__funnelshift_l(low, high, at), 0, count);
         const int before = at;
         at += count;
-        if ((at ^ before) & 32) high = low, low = swap_bytes(ahead), ahead = *next++;
+        if ((at ^ before) & 32) high = low, low = swap_bytes(ahead), ahead = word(2);
         return bits;
     }
 };

@@ -21,13 +21,28 @@
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
-template <class T> INLINE T lesser(T a, T b) { return a < b ? a : b; }
-template <class T> INLINE T greater(T a, T b) { return a > b ? a : b; }
-template <class T> INLINE T clamp(T x, T low, T high) { return lesser(greater(x, low), high); }
-template <class T, class U> INLINE T ceil_div(T a, U b) { return (a + b - 1) / b; }
+template <class T>
+INLINE T lesser(T a, T b) {
+    return a < b ? a : b;
+}
+template <class T>
+INLINE T greater(T a, T b) {
+    return a > b ? a : b;
+}
+template <class T>
+INLINE T clamp(T x, T low, T high) {
+    return lesser(greater(x, low), high);
+}
+template <class T, class U>
+INLINE T ceil_div(T a, U b) {
+    return (a + b - 1) / b;
+}
 
 // x / 2^bits, halves rounded up.
-template <class T> INLINE T descale(T x, int bits) { return (x + (1 << (bits - 1))) >> bits; }
+template <class T>
+INLINE T descale(T x, int bits) {
+    return (x + (1 << (bits - 1))) >> bits;
+}
 
 INLINE uint64_t from_bit(int k) { return k < 64 ? ~0ull << k : 0; }
 
@@ -43,4 +58,12 @@ INLINE int lowest_bit(uint64_t x) { return __builtin_ctzll(x); }
 INLINE int highest_bit(uint64_t x) { return 63 - __builtin_clzll(x); }
 INLINE int bit_count(uint64_t x) { return __builtin_popcountll(x); }
 INLINE uint32_t swap_bytes(uint32_t x) { return __builtin_bswap32(x); }
+#endif
+
+#ifdef __CUDA_ARCH__
+INLINE void prefetch(const void* address) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+#else
+INLINE void prefetch(const void* address) { __builtin_prefetch(address, 1); }
 #endif

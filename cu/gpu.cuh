@@ -3,22 +3,25 @@
 
 #include "common.h"
 
-// Python launches a kernel with the number of threads that it declares here.
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Python launches a kernel with the number of threads that it declares here. A second number is
+// how many thread blocks should fit on a multiprocessor, which sets their share of its registers.
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
 INLINE int lane() { return threadIdx.x % WARP; }
 
-template <class T> INLINE T warp_sum(T x) {
+template <class T>
+INLINE T warp_sum(T x) {
 #pragma unroll
     for (int step = WARP / 2; step; step /= 2) x += __shfl_xor_sync(ALL_LANES, x, step);
     return x;
 }
 
 // The sum of x over the threads before this one. `total` gets the sum over all of them.
-template <int THREADS, class T> INLINE T block_prefix(T x, T& total) {
+template <int THREADS, class T>
+INLINE T block_prefix(T x, T& total) {
     __shared__ T warp_totals[THREADS / WARP];
     T sum = x;
 #pragma unroll
@@ -38,7 +41,8 @@ template <int THREADS, class T> INLINE T block_prefix(T x, T& total) {
     return sum - x;
 }
 
-template <int THREADS, class T> INLINE T block_sum(T x) {
+template <int THREADS, class T>
+INLINE T block_sum(T x) {
     T total;
     block_prefix<THREADS>(x, total);
     return total;
@@ -46,7 +50,7 @@ template <int THREADS, class T> INLINE T block_sum(T x) {
 
 // The last job whose first tile is not after `tile`. Each step tests 32 jobs at once.
 template <class Job>
-INLINE int find_job(const Job* jobs, int count, int32_t Job::*first_tile, int tile) {
+INLINE int find_job(const Job* jobs, int count, int32_t Job::* first_tile, int tile) {
     int low = 0;
     while (count > 1) {
         const int step = ceil_div(count, WARP), probe = lane() * step;
@@ -59,7 +63,8 @@ INLINE int find_job(const Job* jobs, int count, int32_t Job::*first_tile, int ti
 }
 
 // Copies a struct to shared memory.
-template <int THREADS, class T> INLINE void load_shared(T& to, const T& from) {
+template <int THREADS, class T>
+INLINE void load_shared(T& to, const T& from) {
     static_assert(alignof(T) >= sizeof(uint32_t));
     for (int i = threadIdx.x; i < sizeof(T) / sizeof(uint32_t); i += THREADS)
         reinterpret_cast<uint32_t*>(&to)[i] = reinterpret_cast<const uint32_t*>(&from)[i];
@@ -67,7 +72,8 @@ template <int THREADS, class T> INLINE void load_shared(T& to, const T& from) {
 }
 
 // Copies bytes from shared memory with 16-byte stores. `from` and `to` must be equal modulo 16.
-template <int THREADS> INLINE void store_bytes(uint8_t* to, const uint8_t* from, int count) {
+template <int THREADS>
+INLINE void store_bytes(uint8_t* to, const uint8_t* from, int count) {
     const int head = lesser(int(-uintptr_t(to) % 16), count), t = threadIdx.x;
     const int tail = head + (count - head) / 16 * 16;
     if (t < head) to[t] = from[t];

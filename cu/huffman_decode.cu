@@ -129,27 +129,56 @@ struct Synchronised {
     int blocks;
 };
 
+// What `guess_entries` found for this thread's piece.
+struct Guesses {
+    Guess known[GUESSES];
+
+    INLINE explicit Guesses(const Guess* all) {
+#pragma unroll
+        for (int i = 0; i < GUESSES; ++i)
+            known[i] =
+                all ? all[(blockIdx.x * GUESSES + i) * THREADS + threadIdx.x] : Guess{0, 0, -1};
+    }
+
+    // Sets `measure` if this entry was among them.
+    INLINE bool recall(State entry, Measure& measure) const {
+        bool found = false;
+#pragma unroll
+        for (const Guess& guess : known)
+            if (guess.entry == entry && guess.blocks >= 0)
+                measure = {guess.exit, guess.blocks}, found = true;
+        return found;
+    }
+};
+
 INLINE Synchronised synchronise(const ScanCodes& codes, const Piece& piece, int size,
-                                SharedWord* words, int tile) {
+                                const Guess* all_guesses, SharedWord* words, int tile) {
     __shared__ State entries[THREADS], exits[THREADS];
     const int t = threadIdx.x, head = stretch_head(piece, size);
-    State entry = 0, tile_entry = 0;
+    const bool follows = piece.rank && piece.size;
+    const Guesses guesses(all_guesses);
+    State entry = guesses.known[0].entry, tile_entry = entry, wanted;
     Measure measure = {};
     for (bool stale = true;;) {
-        if (stale && piece.size) measure = measure_piece(codes, piece.data, piece.size, entry);
-        entries[t] = entry, exits[t] = measure.exit;
-        __syncthreads();
-        State wanted = head < t && entries[head] == exits[head] ? exits[head]
-                       : t                                      ? exits[t - 1]
-                                                                : 0;
+        if (stale && piece.size && !guesses.recall(entry, measure))
+            measure = measure_piece(codes, piece.data, piece.size, entry);
+        do {
+            entries[t] = entry, exits[t] = measure.exit;
+            __syncthreads();
+            const bool alike = head < t && entries[head] == exits[head];
+            wanted = t ? exits[alike ? head : t - 1] : entry;
+            stale = follows && wanted != entry && guesses.recall(wanted, measure);
+            if (stale) entry = wanted;
+        } while (all_guesses && __syncthreads_or(stale));
+
         const State exit = exits[THREADS - 1];
         bool proven = false;
         if (t < WARP) {
             const uint64_t word = tile > t ? words[tile - 1 - t] : SETTLED | PROVEN;
-            if (!t) wanted = tile_entry = State(word);
+            if (!t && word) wanted = tile_entry = State(word);
             proven = is_proven(word, tile_entry);
         }
-        stale = piece.rank && piece.size && wanted != entry;
+        stale = follows && wanted != entry;
         if (stale) entry = wanted;
         const bool settled = !__syncthreads_or(stale);
         if (!t)
@@ -186,23 +215,47 @@ INLINE void clear_runs(const BlockRun& run) {
     __syncwarp();
 }
 
-KERNEL(THREADS) decode_scans(const ScanBatch batch) {
+// A tile's job and tables in shared memory, and this thread's piece.
+struct Tile {
+    int index, number, size;  // its job's, its own in that job, and its pieces'
+    Piece piece;
+
+    // False if the scan is too damaged to start on.
+    INLINE bool load(const ScanBatch& batch, int in_batch, ScanJob& job, ScanCodes& codes) {
+        index = find_job(batch.jobs, batch.count, &ScanJob::first_tile, in_batch);
+        load_shared<THREADS>(job, batch.jobs[index]);
+        const bool valid = codes.build(job, threadIdx.x, THREADS, [] { __syncthreads(); });
+        const uint32_t* const ends = batch.segment_ends + job.first_segment;
+        if (__syncthreads_or(!valid) || !ends[job.segments - 1]) return false;
+        number = in_batch - job.first_tile, size = piece_size(codes, batch.piece_bytes);
+        piece = find_piece(batch.streams + job.stream, ends, job.segments, size,
+                           number * THREADS + threadIdx.x);
+        return true;
+    }
+};
+
+KERNEL(THREADS, 4) guess_entries(const ScanBatch batch) {
     __shared__ ScanJob job;
     __shared__ ScanCodes codes;
-    const int index = find_job(batch.jobs, batch.count, &ScanJob::first_tile, blockIdx.x);
-    load_shared<THREADS>(job, batch.jobs[index]);
-    const bool valid = codes.build(job, threadIdx.x, THREADS, [] { __syncthreads(); });
-    const uint32_t* const ends = batch.segment_ends + job.first_segment;
-    if (__syncthreads_or(!valid) || !ends[job.segments - 1]) {
-        batch.damaged[index] = true;
-        return;
-    }
+    Tile tile;
+    if (!tile.load(batch, blockIdx.x / GUESSES, job, codes)) return;
+    const Piece& piece = tile.piece;
+    const int lead_in = piece.size ? lesser(piece.rank, batch.lead_in) * tile.size : 0;
+    const State guess = start_of_block(piece.rank ? blockIdx.x % GUESSES % codes.period : 0);
+    const State entry = measure_piece(codes, piece.data - lead_in, lead_in, guess).exit;
+    const Measure measure = measure_piece(codes, piece.data, piece.size, entry);
+    batch.guesses[blockIdx.x * THREADS + threadIdx.x] = {entry, measure.exit, measure.blocks};
+}
 
-    const int tile = blockIdx.x - job.first_tile, size = piece_size(codes, batch.piece_bytes);
-    const Piece piece = find_piece(batch.streams + job.stream, ends, job.segments, size,
-                                   tile * THREADS + threadIdx.x);
+KERNEL(THREADS, 4) decode_scans(const ScanBatch batch) {
+    __shared__ ScanJob job;
+    __shared__ ScanCodes codes;
+    Tile own;
+    if (!own.load(batch, blockIdx.x, job, codes)) return void(batch.damaged[own.index] = true);
+    const Piece& piece = own.piece;
+    const int index = own.index, tile = own.number;
     SharedWord* const words = batch.words + batch.chunks + job.first_tile;
-    const Synchronised start = synchronise(codes, piece, size, words, tile);
+    const Synchronised start = synchronise(codes, piece, own.size, batch.guesses, words, tile);
 
     const ScanBlocks scan(job.frame, job.shape, job.restart_interval);
     const int64_t before = segment_prefix(start.blocks, piece.rank, words + batch.tiles, tile);

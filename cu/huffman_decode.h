@@ -32,16 +32,30 @@ constexpr int CHUNK_BYTES = 4096;  // what a thread block unstuffs
 constexpr int TILE_PIECES = 256;   // what a thread block decodes
 constexpr int TILE_WORDS = 3;      // through which it tells later ones its state, blocks and DC
 
+// A guess is slow to find a block's place in the MCU. A small batch leaves the GPU idle enough to
+// measure each piece in advance from several places, after a lead-in, and one is nearly always
+// true.
+constexpr int GUESSES = 6;
+
+struct Guess {
+    uint16_t entry;
+    uint16_t exit;
+    int32_t blocks;
+};
+
 struct ScanBatch {
     const ScanJob* jobs;
     int16_t* coefficients;
     uint8_t* streams;
+    Guess* guesses;          // GUESSES for each piece, or null
+    uint64_t* masks;         // for progressive scans: one for each block
     uint64_t* words;         // zeroed: one for each chunk, then TILE_WORDS for each tile
     uint32_t* segment_ends;  // zeroed
     uint8_t* damaged;        // zeroed: one for each job
     int32_t count;
     int32_t chunks;
     int32_t tiles;
+    int32_t lead_in;      // in pieces
     int32_t piece_bytes;  // the CPU takes far larger pieces, unless this is under LEAST_PIECE
 };
 
@@ -57,6 +71,8 @@ INLINE Fault fault_at(BitCount position, BitCount end, bool invalid, bool long_r
 
 // Bits past the start of a piece, the zig-zag index, and the block's place in the MCU.
 using State = uint16_t;
+
+INLINE State start_of_block(int place) { return place << 11; }
 
 INLINE bool uses_slot(const ScanShape& shape, int slot) {
     const bool dc = shape.first == 0 && shape.high_bit == 0, ac = shape.last > 0;
@@ -135,7 +151,7 @@ struct Cursor {
     }
 
     INLINE State state(BitCount origin) const {
-        return (bits.position() - origin) | index << 5 | place << 11;
+        return (bits.position() - origin) | index << 5 | start_of_block(place);
     }
 
     INLINE void start_block(int new_place) {

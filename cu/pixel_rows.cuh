@@ -65,9 +65,11 @@ struct Span {
                 unpack_bytes({words[0], words[1]}, channels[c]);
                 continue;
             }
-#pragma unroll
-            for (int i = 0; i < SPAN; ++i)
-                channels[c][i] = __ldg(row + lesser(x + i, width - 1) * column_stride);
+            uint64_t bytes = 0;
+#pragma unroll 2
+            for (int i = SPAN - 1; i >= 0; --i)
+                bytes = bytes << 8 | __ldg(row + lesser(x + i, width - 1) * column_stride);
+            unpack_bytes({uint32_t(bytes), uint32_t(bytes >> 32)}, channels[c]);
         }
     }
 };
@@ -107,9 +109,11 @@ struct __align__(8) RowStage {
                 flush(to, width);
                 continue;
             }
-#pragma unroll
-            for (int i = 0, x = lane() * SPAN; i < SPAN; ++i, ++x)
-                if (x < width) to[x * column_stride] = span.channels[c][i];
+            const uint2 packed = pack_bytes(span.channels[c]);
+            uint64_t bytes = uint64_t(packed.y) << 32 | packed.x;
+#pragma unroll 1
+            for (int x = lane() * SPAN; x < lesser((lane() + 1) * SPAN, width); ++x, bytes >>= 8)
+                to[x * column_stride] = bytes;
         }
     }
 };

@@ -90,47 +90,60 @@ KERNEL(THREADS) inverse_dct_blocks(const ImageBatch batch) {
 INLINE void upsample_span(const Plane& plane, int x, int y, int width, int (&samples)[SPAN]) {
     const uint8_t *const near = plane.near_row(y), *const far = plane.far_row(y);
     if (plane.x_ratio == 1 && !plane.filter_y) {
-        unpack_bytes(*reinterpret_cast<const uint2*>(near + x), samples);
+        unpack_bytes(__ldg(reinterpret_cast<const uint2*>(near + x)), samples);
     } else if (plane.filter_x) {
+        const int first = x / 2, last = plane.width - 1;
+        const int before = greater(first - 1, 0), after = lesser(first + SPAN / 2, last);
+        const uint32_t words[] = {__ldg(reinterpret_cast<const uint32_t*>(near + first)),
+                                  __ldg(reinterpret_cast<const uint32_t*>(far + first))};
         int sums[SPAN / 2 + 2];
+        sums[0] = triangle(__ldg(near + before), __ldg(far + before));
+        sums[SPAN / 2 + 1] = triangle(__ldg(near + after), __ldg(far + after));
 #pragma unroll
-        for (int i = 0; i < SPAN / 2 + 2; ++i) {
-            const int column = clamp(x / 2 - 1 + i, 0, plane.width - 1);
-            sums[i] = triangle(near[column], far[column]);
-        }
+        for (int i = 0; i < SPAN / 2; ++i)
+            sums[i + 1] =
+                first + i > last ? sums[i] : triangle(byte_of(words, i), byte_of(words, 4 + i));
 #pragma unroll
         for (int i = 0; i < SPAN; ++i)
             samples[i] =
                 upsample(sums[i / 2 + 1], sums[i / 2 + i % 2 * 2], true, plane.filter_y, i, y);
     } else {
-#pragma unroll
-        for (int i = 0; i < SPAN; ++i)
-            samples[i] = plane.upsampled(near, far, lesser(x + i, width - 1), y);
+        uint64_t bytes = 0;
+#pragma unroll 1
+        for (int i = SPAN - 1; i >= 0; --i)
+            bytes = bytes << 8 | plane.upsampled(near, far, lesser(x + i, width - 1), y);
+        unpack_bytes({uint32_t(bytes), uint32_t(bytes >> 32)}, samples);
     }
 }
 
 // A warp makes a row of the tile, eight pixels to a thread.
-KERNEL(THREADS) planes_to_pixels(const ImageBatch batch) {
-    __shared__ ImageJob job;
-    __shared__ Plane planes[MOST_COMPONENTS];
-    __shared__ RowStage stages[THREADS / WARP];
-    load_job(batch, &ImageJob::first_pixel_tile, job, planes);
+INLINE void paint_tile(const ImageJob& job, const Plane* planes, RowStage& stage, int coded,
+                       int wanted, int used) {
     const int width = scaled(job.frame.width, job.block_size);
     const int height = scaled(job.frame.height, job.block_size);
     const int tile = blockIdx.x - job.first_pixel_tile, across = ceil_div(width, PIXEL_TILE_WIDTH);
     const int left = tile % across * PIXEL_TILE_WIDTH, top = tile / across * PIXEL_TILE_HEIGHT;
     const int x = left + lane() * SPAN, count = lesser(PIXEL_TILE_WIDTH, width - left);
-    const int coded = job.coded, wanted = job.wanted, used = planes_used(job);
-    for (int y = top + threadIdx.x / WARP; y < lesser(top + PIXEL_TILE_HEIGHT, height);
-         y += THREADS / WARP) {
+    const int bottom = lesser(top + PIXEL_TILE_HEIGHT, height);
+#pragma unroll 1
+    for (int y = top + threadIdx.x / WARP; y < bottom; y += THREADS / WARP) {
         Span span = {};
 #pragma unroll
         for (int c = 0; c < MOST_COMPONENTS; ++c)
             if (c < used && x < width) upsample_span(planes[c], x, y, width, span.channels[c]);
-        if (coded == YCBCR && wanted == RGB) span.convert(YCBCR, RGB);
-        else if (coded != wanted) span.convert(coded, wanted);
-        stages[threadIdx.x / WARP].store(span, channel_count(wanted), count,
-                                         job.pixels + y * job.row_stride + left * job.column_stride,
-                                         job.column_stride, job.channel_stride);
+        if (coded != wanted) span.convert(coded, wanted);
+        stage.store(span, channel_count(wanted), count,
+                    job.pixels + y * job.row_stride + left * job.column_stride, job.column_stride,
+                    job.channel_stride);
     }
+}
+
+KERNEL(THREADS, 4) planes_to_pixels(const ImageBatch batch) {
+    __shared__ ImageJob job;
+    __shared__ Plane planes[MOST_COMPONENTS];
+    __shared__ RowStage stages[THREADS / WARP];
+    load_job(batch, &ImageJob::first_pixel_tile, job, planes);
+    RowStage& stage = stages[threadIdx.x / WARP];
+    if (job.coded == YCBCR && job.wanted == RGB) paint_tile(job, planes, stage, YCBCR, RGB, 3);
+    else paint_tile(job, planes, stage, job.coded, job.wanted, planes_used(job));
 }

@@ -24,7 +24,7 @@ struct ImageJob {
 
 constexpr int IDCT_TILE_BLOCKS = 256;
 constexpr int PIXEL_TILE_WIDTH = 256;
-constexpr int PIXEL_TILE_HEIGHT = 16;
+constexpr int PIXEL_TILE_HEIGHT = 32;
 
 struct ImageBatch {
     const ImageJob* jobs;

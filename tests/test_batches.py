@@ -6,7 +6,7 @@ from pictures import assert_same, picture, pillow_decode, pillow_encode, random_
 
 import dctcodec as dc
 from dctcodec.backends import choose
-from dctcodec.codec import batches
+from dctcodec.codec import batches, entropy_decode
 
 
 @pytest.fixture(params=[1 << 24, 3000], ids=["one slice", "many slices"])
@@ -32,6 +32,15 @@ def test_mixed_pictures_encode_together(backend, to_backend, slices, options):
     images = [to_backend(pixels) if n % 2 else pixels for n, pixels in enumerate(pictures)]
     results = dc.encode_batch(images, backend=backend, **options)
     assert results == [pillow_encode(pixels, **options) for pixels in pictures]
+
+
+def test_the_gpu_takes_large_batches_of_progressive_files(cuda, monkeypatch):
+    monkeypatch.setattr(entropy_decode, "worth_a_thread_each", lambda sizes: True)
+    monkeypatch.delattr(entropy_decode, "decode_on_host")
+    cases = map(random_case, range(60))
+    files = [pillow_encode(pixels, **options | {"progressive": True}) for pixels, options in cases]
+    for data, result in zip(files, dc.decode_batch(files, backend="cuda"), strict=True):
+        assert_same(result, pillow_decode(data))
 
 
 def test_launches_do_not_grow_with_the_batch(backend, monkeypatch):

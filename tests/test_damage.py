@@ -50,6 +50,7 @@ def test_random_damage(backend, monkeypatch, seed):
     files = [damaged_file(60 * seed + n) for n in range(60)]
     expected = [verdict(data, "cpu") for data in files]
     monkeypatch.setattr(entropy_decode, "piece_bytes", lambda total: 4 + 5 * seed)
+    monkeypatch.setattr(entropy_decode, "worth_a_thread_each", lambda sizes: True)
     assert [verdict(data, backend) for data in files] == expected
     sound = pillow_encode(picture())
     assert_same(dc.decode(sound, backend=backend), pillow_decode(sound))

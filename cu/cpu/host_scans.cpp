@@ -6,6 +6,7 @@
 
 #include "cpu.h"
 #include "markers.h"
+#include "progressive_decode.h"
 #include "scans.h"
 
 namespace {
@@ -14,11 +15,13 @@ struct alignas(64) Progress {
     std::atomic<int> rows{0};  // of the frame's MCUs
 };
 
-struct Decoded {
-    Fault fault;
-    int mcus;
-    BitCount position;
-};
+VECTORISED Decoded decode_progressive(const ProgressiveScan scan, int segment, const uint8_t* data,
+                                      int size, Progress& progress, const Progress* earlier) {
+    return scan.decode(segment, data, size, [&](int row) {
+        progress.rows.store(row, std::memory_order_release);
+        if (earlier) wait_until([&] { return earlier->rows.load() > row; });
+    });
+}
 
 // Where an unstuffed byte of a segment is in the file's data.
 const uint8_t* stuffed_position(const uint8_t* at, const uint8_t* end, int64_t count) {
@@ -54,18 +57,8 @@ class HostScan {
     }
 
     Decoded progressive(int segment, int size) {
-        ProgressiveSegment decoder{job,         codes,       batch.coefficients,
-                                   batch.masks, {stream, 0}, 8ll * size};
-        const int v = job.shape.mcu_blocks > 1 ? 1 : first_component(job.frame, job.shape).v;
-        const int first = segment * interval, stop = lesser(first + interval, mcus);
-        int mcu = first;
-        while (mcu < stop && !decoder.fault) {
-            const int y = mcu / columns, row_start = y * columns;
-            progress.rows.store(y / v, std::memory_order_release);
-            if (earlier) wait_until([&] { return earlier->rows.load() > y / v; });
-            mcu = row_start + decoder.decode(y, mcu - row_start, lesser(stop - row_start, columns));
-        }
-        return {decoder.fault, mcu - first, decoder.bits.position()};
+        return decode_progressive({job, codes, batch.coefficients, batch.masks}, segment, stream,
+                                  size, progress, earlier);
     }
 
     void decode_segments() {
@@ -118,11 +111,6 @@ class HostScan {
     }
 };
 
-// DC scans follow each other, as do the AC scans of a component, which share its masks.
-int chain_of(const ScanShape& shape) {
-    return shape.first ? Place(shape.places, 0).component() : MOST_COMPONENTS;
-}
-
 void decode_frame(const HostScanBatch& batch, int first, int count) {
     const Frame& frame = batch.jobs[first].frame;
     const int64_t blocks = int64_t(mcu_count(frame)) * frame.sampling.mcu_blocks;
@@ -133,10 +121,7 @@ void decode_frame(const HostScanBatch& batch, int first, int count) {
     });
     std::vector<Progress> progress(count);
     parallel_for(count, [&](int scan) {
-        const ScanJob* const jobs = batch.jobs + first;
-        int earlier = jobs[scan].shape.progressive ? scan - 1 : -1;
-        while (earlier >= 0 && chain_of(jobs[earlier].shape) != chain_of(jobs[scan].shape))
-            --earlier;
+        const int earlier = earlier_scan(batch.jobs + first, scan);
         HostScan(batch, first + scan, progress[scan], earlier < 0 ? nullptr : &progress[earlier])
             .decode();
     });

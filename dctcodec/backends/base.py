@@ -38,6 +38,8 @@ class Queue(ABC):
     Addresses are in the backend's own memory.
     """
 
+    is_wide = False  # whether it runs thousands of threads at once
+
     def __enter__(self) -> Self:
         return self
 
@@ -73,8 +75,8 @@ class Queue(ABC):
         """The address of some bytes, such as packed structs, aligned to 16."""
 
     @abstractmethod
-    def upload_all(self, buffers: Sequence[memoryview]) -> list[int]:
-        """The addresses of many flat buffers of bytes, moved together. They may be unaligned."""
+    def upload_all(self, starts: Sequence[int], sizes: Sequence[int]) -> Sequence[int]:
+        """Where stages find these ranges of host memory, which the caller keeps alive."""
 
     @abstractmethod
     def read_all(self, arrays: Sequence[Array]) -> list[Array]:

@@ -71,9 +71,8 @@ class CpuQueue(Queue):
         self._held.append(data)
         return _native.address(data)
 
-    def upload_all(self, buffers: Sequence[memoryview]) -> list[int]:
-        self._held.append(buffers)
-        return list(map(_native.address, buffers))
+    def upload_all(self, starts: Sequence[int], sizes: Sequence[int]) -> Sequence[int]:
+        return starts
 
     def read_all(self, arrays: Sequence[Array]) -> list[Array]:
         hosted = map(np.asarray, arrays)

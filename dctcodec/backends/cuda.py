@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
+from itertools import accumulate
 from threading import Lock
 from typing import Any, Self
 
@@ -77,6 +78,8 @@ class CudaBackend(Backend):
 
 
 class CudaQueue(Queue):
+    is_wide = True
+
     def __init__(self, backend: CudaBackend) -> None:
         self._backend = backend
         self._memory = backend.memory
@@ -144,35 +147,29 @@ class CudaQueue(Queue):
 
     def upload(self, data: bytes) -> int:
         if len(data) > _INLINE_UPLOAD:
-            return self.upload_all([memoryview(data)])[0]
+            return self.upload_all([_native.address(data)], [len(data)])[0]
         start = self.scratch(len(data))
         self._busy = True
         driver.memcpy_htod_async(start, data, self._stream)
         return start
 
-    def upload_all(self, buffers: Sequence[memoryview]) -> list[int]:
-        return self._stage([(_native.address(buffer), len(buffer)) for buffer in buffers])
-
-    def _stage(self, ranges: list[tuple[int, int]]) -> list[int]:
-        """Uploads (address, size) ranges. Threads fill pinned memory just ahead of the bus."""
-        total = sum(_aligned(size) for _, size in ranges)
+    def upload_all(self, starts: Sequence[int], sizes: Sequence[int]) -> Sequence[int]:
+        """Threads fill pinned memory just ahead of the bus."""
+        *offsets, total = accumulate([size + -size % _ALIGNMENT for size in sizes], initial=0)
         staging, start = self.mailbox(total), self.scratch(total)
-        pinned, copies, addresses = _native.address(staging), Copies(), []
-        for source, size in ranges:
-            addresses.append(start + copies.size)
-            copies.add(pinned + copies.size, source, size)
-            copies.size = _aligned(copies.size)
+        pinned = _native.address(staging)
+        copies = Copies([pinned + offset for offset in offsets], starts, sizes, offsets)
         self._busy = True
         window = _aligned(max(_LEAST_WINDOW, total // 16))
         for begin in range(0, total, window):
             copies.run(begin, min(begin + window, total))
             driver.memcpy_htod_async(start + begin, staging[begin : begin + window], self._stream)
-        return addresses
+        return [start + offset for offset in offsets]
 
     def read_all(self, arrays: Sequence[Array]) -> list[Array]:
         self._held.append(arrays)
         results: list[Array] = []
-        uploads, ranges = [], []
+        uploads, starts, sizes = [], [], []
         for array in arrays:
             if isinstance(array, DeviceArray):
                 self._admit(array)
@@ -182,11 +179,12 @@ class CudaQueue(Queue):
             if size > 4 * array.nbytes or not array.flags.aligned:
                 self._held.append(array := array.copy())
                 before, size = 0, array.nbytes
-            ranges.append((_native.address(array) - before, size))
+            starts.append(_native.address(array) - before)
+            sizes.append(size)
             uploads.append(DeviceArray(before, array.shape, array.dtype, array.strides))
             results.append(uploads[-1])
         if uploads:
-            for upload, start in zip(uploads, self._stage(ranges), strict=True):
+            for upload, start in zip(uploads, self.upload_all(starts, sizes), strict=True):
                 upload.address += start
         return results
 

@@ -2,8 +2,9 @@
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate, chain
 
 from dctcodec import _native
 from dctcodec.structs import Struct
@@ -49,13 +50,10 @@ def unthreaded_calls() -> Iterator[None]:
 class Copies:
     """Copies between addresses, laid end to end so that they can be run a window at a time."""
 
-    def __init__(self) -> None:
-        self._packed = bytearray()
-        self.size = 0
-
-    def add(self, to: int, source: int, size: int) -> None:
-        self._packed += _COPY.pack_in_order(to, source, size, self.size)
-        self.size += size
+    def __init__(
+        self, to: Iterable[int], sources: Iterable[int], sizes: Iterable[int], places: Iterable[int]
+    ) -> None:
+        self._packed = b"".join(map(_COPY.pack_in_order, to, sources, sizes, places))
 
     def run(self, begin: int, end: int) -> None:
         count = len(self._packed) // _COPY.size
@@ -68,13 +66,16 @@ def join_each(groups: Sequence[Sequence[bytes | memoryview]]) -> list[bytes]:
     if sum(sizes) < _THREADED_JOIN:
         return [b"".join(parts) for parts in groups]
     joined = [_native.empty_bytes(size) for size in sizes]
-    copies = Copies()
-    for result, parts in zip(joined, groups, strict=True):
-        to = _native.address(result)
-        for part in parts:
-            copies.add(to, _native.address(part), len(part))
-            to += len(part)
-    copies.run(0, copies.size)
+    parts = list(chain.from_iterable(groups))
+    lengths = list(map(len, parts))
+    to = [
+        address
+        for result, group in zip(joined, groups, strict=True)
+        for address in accumulate(map(len, group[:-1]), initial=_native.address(result))
+    ]
+    Copies(to, map(_native.address, parts), lengths, accumulate(lengths, initial=0)).run(
+        0, sum(sizes)
+    )
     return joined
 
 

@@ -16,8 +16,6 @@ _BYTE = np.dtype(np.uint8)
 
 def as_stored(shown: Array, orientation: int) -> Array:
     """A view of an upright HWC picture, lying as the file stores it."""
-    if orientation == 1:
-        return shown
     transposed, mirror_x, mirror_y = ORIENTATIONS[orientation]
     lying = shown.transpose(1, 0, 2) if transposed else shown
     return lying[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1]
@@ -40,12 +38,13 @@ class Canvas:
     def results(self) -> list[Array]:
         """The pictures as callers get them. They are complete after `wait`."""
         memory = self._memory if self._kept else self._queue.download(self._memory)
-        pairs = zip(self._offsets, self._shapes, strict=True)
-        if self._planar:
-            return [view(memory, at, (c, h, w), _BYTE, (h * w, w, 1)) for at, (h, w, c) in pairs]
-        return [
-            view(memory, at, (h, w, c), _BYTE, (w * c, c, 1))
-            if c > 1
-            else view(memory, at, (h, w), _BYTE, (w, 1))
-            for at, (h, w, c) in pairs
-        ]
+        results = []
+        for at, (h, w, c), picture in zip(self._offsets, self._shapes, self.pictures, strict=True):
+            if self._planar:
+                picture = view(memory, at, (c, h, w), _BYTE, (h * w, w, 1))
+            elif c == 1:
+                picture = view(memory, at, (h, w), _BYTE, (w, 1))
+            elif memory is not self._memory:
+                picture = view(memory, at, (h, w, c), _BYTE, picture.strides)
+            results.append(picture)
+        return results

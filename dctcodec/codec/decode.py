@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -67,7 +67,8 @@ def decode_iter(
     return _Decoder(**options, out=None).pipeline().stream(sources, on_error, batch_size)
 
 
-class _Picture(NamedTuple):
+@dataclass(slots=True)
+class _Picture:
     pixels: int
     file: Opened
     rendering: Rendering
@@ -123,7 +124,7 @@ class _Decoder:
     def _plan(self, source: Source, index: int) -> _Picture:
         file = open_jpeg(source, self.max_pixels, self.partial)
         jpeg = file.jpeg
-        _, _, height, width, _ = jpeg.frame
+        width, height = jpeg.frame.width, jpeg.frame.height
         orientation = orientation_of(jpeg.segments) if self.orient else 1
         if orientation > 4:
             width, height = height, width
@@ -145,12 +146,12 @@ class _Decoder:
 
     def _decode(self, pictures: list[_Picture]) -> Work[Array]:
         on_gpu, planar = self.output == "cuda", self.layout == "CHW"
-        saves = gpu_saves(sum(picture.pixels for picture in pictures))
+        saves = gpu_saves(sum([picture.pixels for picture in pictures]))
         with choose(self.backend, on_gpu, saves).queue() as queue:
             shapes = [picture.shape for picture in pictures]
             canvas = Canvas(queue, shapes, planar and not self.size, on_gpu and not self.size)
             stored = [
-                as_stored(shown, picture.orientation)
+                shown if picture.orientation == 1 else as_stored(shown, picture.orientation)
                 for picture, shown in zip(pictures, canvas.pictures, strict=True)
             ]
 

@@ -55,8 +55,8 @@ def info(source: Source) -> Info:
     qtables = tuple(tuple(np.frombuffer(steps, np.uint16).tolist()) for steps in jpeg.steps)
     sizes = [scan.size for scan in jpeg.scans[:-1]] + [data_end(jpeg) - jpeg.scans[-1].offset]
     scans = tuple(
-        ScanInfo(h.components, h.first, h.last, h.high_bit, h.low_bit, interval, offset, size)
-        for (h, _, interval, offset, _), size in zip(jpeg.scans, sizes, strict=True)
+        ScanInfo(s.header.components, *s.header.band, s.restart_interval, s.offset, size)
+        for s, size in zip(jpeg.scans, sizes, strict=True)
     )
     decoder = "Pillow" if needs_pillow(jpeg) else "dctcodec"
     lossless = frame.process == "lossless"

@@ -1,7 +1,7 @@
 """From a batch's coefficients to its pixels. cu/reconstruct.h has the arithmetic."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from dctcodec.arrays import Array, address
 from dctcodec.backends import Kernel, Queue
@@ -22,7 +22,8 @@ _TILE_BLOCKS = constant("IDCT_TILE_BLOCKS")
 _TILE_WIDTH, _TILE_HEIGHT = constant("PIXEL_TILE_WIDTH"), constant("PIXEL_TILE_HEIGHT")
 
 
-class Rendering(NamedTuple):
+@dataclass(slots=True)
+class Rendering:
     """How one frame's coefficients become pixels."""
 
     steps: bytes  # 64 uint16 for each component
@@ -38,8 +39,8 @@ def reconstruct(
     jobs, pack = [], _JOB.pack_in_order
     block_tiles = pixel_tiles = 0
     each = zip(blocks.frames, blocks.counts, renderings, targets, strict=True)
-    for frame, count, (steps, coded, wanted, scale), target in each:
-        form = FILE_SPACES[coded], PICTURE_SPACES[wanted], 8 // scale, frame, steps
+    for frame, count, how, target in each:
+        form = FILE_SPACES[how.coded], PICTURE_SPACES[how.wanted], 8 // how.scale, frame, how.steps
         jobs.append(pack(address(target), *target.strides, block_tiles, pixel_tiles, *form))
         height, width, _ = target.shape
         block_tiles += -(-count // _TILE_BLOCKS)

@@ -1,13 +1,14 @@
 """Opens a JPEG file for decoding, and refuses what cannot or must not be decoded."""
 
 import os
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import IO, Any, NamedTuple, TypeAlias
+from typing import IO, Any, TypeAlias
 
 from dctcodec.codec.layout import Layout, layout_of
 from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg.frame import LONGEST_SIDE, Components, Frame, Jpeg, mcu_factors
-from dctcodec.jpeg.markers import DIFFERENTIAL, SOF_PROGRESSIVE
+from dctcodec.jpeg.markers import ARITHMETIC, DIFFERENTIAL, PROCESSES, SOF_PROGRESSIVE
 from dctcodec.jpeg.parse import parse
 from dctcodec.jpeg.progression import is_complete
 
@@ -20,17 +21,14 @@ _MOST_BYTES = 2**31 - 2**16  # offsets are 32 bits wide in cu/
 _PARTIAL_BLOCKS = 1 << 20  # a photo of this many may be recovered from however little data
 
 
-class Opened(NamedTuple):
+@dataclass(slots=True)
+class Opened:
     jpeg: Jpeg
     layout: Layout
-    complete: bool  # its scans give every coefficient
     for_pillow: bool
-    in_pieces: bool  # its scans can be decoded in parallel pieces
 
 
 def read_source(source: Source) -> bytes:
-    if type(source) is bytes:
-        return source
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:
             return file.read()
@@ -43,26 +41,27 @@ def read_source(source: Source) -> bytes:
 
 
 def open_jpeg(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
-    jpeg = parse(read_source(source))
-    frame = jpeg.frame
+    jpeg = parse(source if type(source) is bytes else read_source(source))
+    frame, size = jpeg.frame, len(jpeg.data)
+    pixels = frame.width * frame.height
     if feature := unsupported_feature(frame):
         raise DecodeError(f"{feature} are not supported")
-    if max_pixels is not None and frame.width * frame.height > max_pixels:
+    if max_pixels is not None and pixels > max_pixels:
         raise LimitError(
             f"the image has {frame.width}x{frame.height} pixels, and max_pixels is {max_pixels:,}"
         )
-    if len(jpeg.data) > _MOST_BYTES:
+    if size > _MOST_BYTES:
         raise LimitError("the file is 2 GiB or larger")
-    headers = tuple([scan.header for scan in jpeg.scans])
-    complete = is_complete(headers, len(frame.components))
-    layout, in_pieces = (
-        layout_of(frame.components, headers),
-        complete and not headers[0].progressive,
-    )
-    opened = Opened(jpeg, layout, complete, needs_pillow(jpeg), in_pieces)
-    if not frame.arithmetic:  # which can code a block in far less than a bit
-        _check_size(opened, partial)
-    return opened
+    # A Huffman-coded block takes a bit or more, so a header cannot ask for memory without data.
+    most_blocks = max(_PARTIAL_BLOCKS, 512 * size) if partial else 8 * size
+    if pixels // 64 > most_blocks and not frame.arithmetic:
+        raise DecodeError(
+            f"the file is truncated at byte {size}: that is far too little data for "
+            f"{frame.width}x{frame.height} pixels"
+        )
+    layout = layout_of(frame.components, tuple([scan.header for scan in jpeg.scans]))
+    usual = layout.complete and frame.marker <= SOF_PROGRESSIVE
+    return Opened(jpeg, layout, not usual and needs_pillow(jpeg))
 
 
 def needs_pillow(jpeg: Jpeg) -> bool:
@@ -75,37 +74,28 @@ def needs_pillow(jpeg: Jpeg) -> bool:
 
 
 def unsupported_feature(frame: Frame) -> str | None:
-    if frame.marker & DIFFERENTIAL:
-        return "hierarchical JPEG files"
-    if frame.precision != 8:
-        return f"{frame.precision}-bit JPEG files"
-    if frame.arithmetic and frame.process == "lossless":
-        return "lossless files with arithmetic coding"
+    if feature := _unsupported_coding(frame.marker, frame.precision, frame.components):
+        return feature
     if not frame.height:
         return "files whose height is given by a DNL marker"
     if not frame.width:
         return "images of width 0"
     if frame.width > LONGEST_SIDE or frame.height > LONGEST_SIDE:
         return f"sides longer than {LONGEST_SIDE:,} pixels"
-    return _unsupported_components(frame.components)
+    return None
 
 
 @lru_cache(64)
-def _unsupported_components(components: Components) -> str | None:
+def _unsupported_coding(marker: int, precision: int, components: Components) -> str | None:
+    if marker & DIFFERENTIAL:
+        return "hierarchical JPEG files"
+    if precision != 8:
+        return f"{precision}-bit JPEG files"
+    if marker & ARITHMETIC and PROCESSES[marker & 3] == "lossless":
+        return "lossless files with arithmetic coding"
     if len(components) not in (1, 3, 4):
         return f"files with {len(components)} components"
     h, v = mcu_factors(tuple((c.h, c.v) for c in components))
     if any(h % c.h or v % c.v for c in components):
         return "sampling factors that do not divide each other"
     return None
-
-
-def _check_size(opened: Opened, partial: bool) -> None:
-    """A block takes at least one bit, so a header cannot ask for memory that its data lacks."""
-    frame, size = opened.jpeg.frame, len(opened.jpeg.data)
-    blocks = frame.width * frame.height // 64
-    if blocks > (max(_PARTIAL_BLOCKS, 512 * size) if partial else 8 * size):
-        raise DecodeError(
-            f"the file is truncated at byte {size}: that is far too little data for "
-            f"{frame.width}x{frame.height} pixels"
-        )

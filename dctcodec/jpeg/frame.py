@@ -1,8 +1,10 @@
 """A file's frame and scans, in the vocabulary of T.81.
 
-These are named tuples because a batch makes thousands, and because they serve as cache keys.
+What serves as a cache key is a named tuple. What each file has anew is a plain dataclass, which is
+the quickest to make: a batch makes thousands.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from dctcodec.jpeg.markers import ARITHMETIC, PROCESSES
@@ -30,7 +32,8 @@ class Component(NamedTuple):
 Components: TypeAlias = tuple[Component, ...]
 
 
-class Frame(NamedTuple):
+@dataclass(slots=True)
+class Frame:
     marker: int
     precision: int
     height: int
@@ -61,6 +64,10 @@ class ScanHeader(NamedTuple):
     low_bit: int = 0
 
     @property
+    def band(self) -> tuple[int, int, int, int]:
+        return self.first, self.last, self.high_bit, self.low_bit
+
+    @property
     def slots(self) -> list[int]:
         """The Huffman tables that it uses, in the order of use. AC tables are 4 to 7."""
         slots = []
@@ -69,7 +76,8 @@ class ScanHeader(NamedTuple):
         return list(dict.fromkeys(slots))
 
 
-class Scan(NamedTuple):
+@dataclass(slots=True)
+class Scan:
     header: ScanHeader
     tables: bytes  # all eight Huffman slots
     restart_interval: int
@@ -80,7 +88,8 @@ class Scan(NamedTuple):
 Segment: TypeAlias = tuple[int, bytes]  # a marker, and what follows its length
 
 
-class Jpeg(NamedTuple):
+@dataclass(slots=True)
+class Jpeg:
     data: bytes
     frame: Frame
     scans: list[Scan]

@@ -9,6 +9,7 @@ import numpy as np
 
 from dctcodec.errors import DecodeError
 from dctcodec.jpeg.frame import MOST_MCU_BLOCKS, Component, Components, ScanHeader
+from dctcodec.jpeg.markers import PROCESSES
 from dctcodec.jpeg.tables import HUFFMAN_TABLE_SIZE, ZIGZAG
 
 _FROM_ZIGZAG = np.argsort(ZIGZAG)
@@ -31,8 +32,9 @@ def read_components(body: bytes) -> Components:
 
 
 @lru_cache(256)
-def read_scan_header(body: bytes, components: Components, process: str) -> ScanHeader:
-    """B.2.3."""
+def read_scan_header(body: bytes, components: Components, marker: int) -> ScanHeader:
+    """B.2.3, in a frame that has this marker."""
+    process = PROCESSES[marker & 3]
     if len(body) < 6 or len(body) != 4 + 2 * body[0] or body[0] > 4:
         raise DecodeError("its length does not match its number of components")
     places: list[int] = []
@@ -76,11 +78,14 @@ def read_steps(body: bytes) -> dict[int, bytes]:
     return tables
 
 
-def read_huffman_tables(data: bytes, at: int, end: int, slots: list[bytes]) -> None:
-    """Puts the tables of a DHT segment in their slots (B.2.4.2)."""
-    while end - at > 16:
-        name = data[at]
-        start, at = at + 1, at + 17 + sum(data[at + 1 : at + 17])
-        if name & 0xEC or at > end or at - start > HUFFMAN_TABLE_SIZE:
+@lru_cache(64)
+def read_huffman_tables(body: bytes) -> list[tuple[int, bytes]]:
+    """The tables of a DHT segment, each after its slot (B.2.4.2)."""
+    tables, at = [], 0
+    while len(body) - at > 16:
+        name = body[at]
+        start, at = at + 1, at + 17 + sum(body[at + 1 : at + 17])
+        if name & 0xEC or at > len(body) or at - start > HUFFMAN_TABLE_SIZE:
             raise DecodeError("a table has an impossible number or too many codes")
-        slots[name >> 2 | name & 3] = data[start:at].ljust(HUFFMAN_TABLE_SIZE, b"\0")
+        tables.append((name >> 2 | name & 3, body[start:at].ljust(HUFFMAN_TABLE_SIZE, b"\0")))
+    return tables

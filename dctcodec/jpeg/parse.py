@@ -67,18 +67,20 @@ def parse(data: bytes) -> Jpeg:
             break
         try:
             if marker == DHT:
-                read_huffman_tables(data, start, end, huffman_tables)
+                for slot, table in read_huffman_tables(data[start:end]):
+                    huffman_tables[slot] = table
             elif marker == DQT:
                 quant_tables.update(read_steps(data[start:end]))
             elif marker == SOS:
                 if not frame:
                     raise DecodeError("no frame header comes before it")
-                header = read_scan_header(data[start:end], frame.components, frame.process)
+                header = read_scan_header(data[start:end], frame.components, frame.marker)
                 for place in header.components:
                     if (
                         steps[place] is _NO_STEPS
                     ):  # a table that is redefined later is not this one's
-                        steps[place] = _steps_of(frame, place, quant_tables)
+                        number = frame.components[place].table
+                        steps[place] = quant_tables.get(number) or _no_table(frame, number)
                         uncoded -= 1
                     elif not header.progressive:
                         raise DecodeError("an earlier scan has coded the same component")
@@ -100,7 +102,7 @@ def parse(data: bytes) -> Jpeg:
                 precision, height, width = _FRAME_SIZE(data, start)
                 frame = Frame(marker, precision, height, width, components)
                 if hierarchical:
-                    frame = frame._replace(marker=marker | markers.DIFFERENTIAL)
+                    frame.marker |= markers.DIFFERENTIAL
                 steps, uncoded = [_NO_STEPS] * len(components), len(components)
             elif marker == DRI:
                 if length != 4:
@@ -122,10 +124,7 @@ def data_end(jpeg: Jpeg) -> int:
     return _native.scan_end(jpeg.data, jpeg.scans[-1].offset)
 
 
-def _steps_of(frame: Frame, place: int, tables: dict[int, bytes]) -> bytes:
-    number = frame.components[place].table
-    if number in tables:
-        return tables[number]
+def _no_table(frame: Frame, number: int) -> bytes:
     if frame.process == "lossless":
         return b"\1\0" * 64
     raise DecodeError(f"quantisation table {number} is not defined")

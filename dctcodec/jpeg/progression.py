@@ -47,7 +47,6 @@ def script(components: Components, mode: str, progressive: bool) -> tuple[ScanHe
     return tuple(headers)
 
 
-@lru_cache(64)
 def is_complete(headers: tuple[ScanHeader, ...], count: int) -> bool:
     """Whether the scans give each bit of each of `count` components once, in order (G.1.1.1)."""
     known: list[list[int | None]] = [[None] * 64 for _ in range(count)]  # the lowest bit so far
