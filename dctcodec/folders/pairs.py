@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dctcodec as dc
-from dctcodec.codec.canvas import as_stored
-from dctcodec.codec.images import Colour, read_image
+from dctcodec.codec.images import Colour
 from dctcodec.errors import describe
 from dctcodec.folders.pictures import Picture
 from dctcodec.jpeg.frame import Jpeg
-from dctcodec.jpeg.orientation import inverse
 from dctcodec.structs import constant
+from dctcodec.viewing import alike, shown
 from dctcodec.walk import IMAGE_SUFFIXES, Found, Name, walk
 
 _SSIM_WINDOW = constant("SSIM_WINDOW")
@@ -70,9 +69,7 @@ def measure(a: Path, b: Path, background: Colour | None, backend: str) -> Compar
     if x.shape[:2] != y.shape[:2]:
         sizes = " and ".join(f"{image.shape[1]}x{image.shape[0]}" for image in images)
         return Comparison(a, b, f"{a} and {b}: the sizes differ: {sizes}")
-    if x.dtype != y.dtype:
-        x, y = (image * np.uint16(257) if image.dtype == np.uint8 else image for image in images)
-    x, y = np.broadcast_arrays(x, y)  # grey beside colour
+    x, y = alike(x, y)
     ssim = dc.ssim(x, y, backend=backend) if min(x.shape[:2]) >= _SSIM_WINDOW else None
     return Comparison(
         a, b, None, dc.psnr(x, y, backend=backend), dc.mse(x, y, backend=backend), ssim
@@ -83,11 +80,4 @@ def _shown(picture: Picture, background: Colour | None, backend: str) -> NDArray
     """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
     if isinstance(picture.content, Jpeg):
         return np.atleast_3d(dc.decode(picture.data, backend=backend))
-    image = picture.content
-    array, mode, metadata = read_image(image, None, "HWC", background)
-    if image.mode.startswith("I") and not image.has_transparency_data:
-        array = np.atleast_3d(np.asarray(image).astype(np.uint16))
-    elif mode not in ("L", "RGB"):
-        array = np.asarray(image.convert("RGB"))
-    # Showing a picture is storing it with the inverse orientation.
-    return np.asarray(as_stored(array, inverse(metadata.orientation)))
+    return shown(picture.content, background)

@@ -1,15 +1,15 @@
 """Image files of any format. dctcodec reads the JPEGs, and Pillow the rest."""
 
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
 from typing import Self
 
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.parse import parse
 from dctcodec.ops.images import Size
+from dctcodec.viewing import open_image
 
 
 @dataclass(slots=True)
@@ -28,13 +28,7 @@ class Picture:
         if only_jpeg or data.startswith(b"\xff\xd8"):
             jpeg = parse(data)
             return cls(path, data, jpeg, (jpeg.frame.width, jpeg.frame.height))
-        try:
-            image = Image.open(BytesIO(data))
-        except UnidentifiedImageError:
-            raise ValueError("this is not an image in a format that Pillow reads") from None
-        if (frames := getattr(image, "n_frames", 1)) > 1:
-            raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
-        image.load()
+        image = open_image(data)
         return cls(path, data, image, image.size)
 
     @property
