@@ -262,8 +262,8 @@ KERNEL(THREADS, 4) decode_scans(const ScanBatch batch) {
     const BlockRun run =
         run_of(batch.coefficients, scan, job.shape.mcu_blocks, piece.segment, before, start.blocks);
     clear_runs(run);
-    const Written written =
-        write_blocks<false>(codes, piece.data, lesser(piece.remaining, 1 << 20), start.entry, run);
+    const Written written = write_blocks<false>(codes, piece.data, lesser(piece.remaining, 1 << 20),
+                                                start.entry, run, INT32_MAX);
     if (written.fault || (piece.last && before + start.blocks < scan.in_segment(piece.segment)))
         batch.damaged[index] = true;
 

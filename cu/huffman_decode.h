@@ -74,6 +74,11 @@ using State = uint16_t;
 
 INLINE State start_of_block(int place) { return place << 11; }
 
+// The place of the first block to start at or after a state.
+INLINE int next_place(State state, int period) {
+    return ((state >> 11) + !!(state >> 5 & 63)) % period;
+}
+
 INLINE bool uses_slot(const ScanShape& shape, int slot) {
     const bool dc = shape.first == 0 && shape.high_bit == 0, ac = shape.last > 0;
     bool used = false;
@@ -212,21 +217,23 @@ struct BlockRun {
 struct Written {
     Fault fault;
     int blocks;  // that are whole
-    BitCount position;
+    BitCount start, end;
     DcSums dc;
 };
 
-// Decodes the first blocks that start after `entry`, with DC as differences, reading `size` bytes
-// at most. Unless CLEAR, the blocks must be zeroed.
+// Decodes the first blocks that start after `entry` and before bit `stop`, with DC as differences,
+// reading `size` bytes at most. Unless CLEAR, the blocks must be zeroed.
 template <bool CLEAR>
 INLINE Written write_blocks(const ScanCodes& codes, const uint8_t* data, int size, State entry,
-                            BlockRun run) {
+                            BlockRun run, BitCount stop) {
     Cursor cursor(codes, data, entry);
     Written done = {};
     if (run.count <= 0) return done;
     const BitCount end = BitCount(size) * 8;
     const int mcu_blocks = codes.shape.mcu_blocks;
     while (cursor.index && cursor.index < BLOCK && cursor.bits.position() <= end) cursor.read();
+    done.start = done.end = cursor.bits.position();
+    if (done.start >= stop) return done;
     cursor.start_block(run.place);
     int16_t* block = run.blocks;
     bool long_run = false;
@@ -239,19 +246,19 @@ INLINE Written write_blocks(const ScanCodes& codes, const uint8_t* data, int siz
         if (UNLIKELY(cursor.index >= BLOCK)) {
             long_run = cursor.index > BLOCK && value;
             if (UNLIKELY(cursor.invalid | long_run | (cursor.bits.position() > end))) break;
-            if (++done.blocks == run.count) break;
+            if (++done.blocks == run.count || cursor.bits.position() >= stop) break;
             cursor.next_block(mcu_blocks);
             block += BLOCK;
             if (CLEAR) memset(block, 0, BLOCK * sizeof *block);
         }
     }
-    done.position = cursor.bits.position();
-    done.fault = fault_at(done.position, end, cursor.invalid, long_run);
+    done.end = cursor.bits.position();
+    done.fault = fault_at(done.end, end, cursor.invalid, long_run);
     return done;
 }
 
-// `dc` is the sum of the segment's differences before the run.
-INLINE void resolve_dc(const ScanShape& shape, BlockRun run, DcSums dc) {
+// `dc` is the sum of the segment's differences before the run. Returns the sum after it.
+INLINE DcSums resolve_dc(const ScanShape& shape, BlockRun run, DcSums dc) {
     const uint64_t places = shape.places;
     const int mcu_blocks = shape.mcu_blocks;
 #pragma unroll 4
@@ -261,6 +268,7 @@ INLINE void resolve_dc(const ScanShape& shape, BlockRun run, DcSums dc) {
         *run.blocks = dc.get(component);
         if (++run.place == mcu_blocks) run.place = 0;
     }
+    return dc;
 }
 
 // The blocks that start in a piece, after `before` others. A segment may have spare bytes at its

@@ -59,7 +59,13 @@ constexpr int CROWDED_START = 65024;
 constexpr int LOOKUP_SIZE = 1528;
 
 INLINE int lookup_index(int window) {
-    return greater(window >> 6, window - (CROWDED_START - (CROWDED_START >> 6)));
+    const int usual = window >> 6, crowded = window - (CROWDED_START - (CROWDED_START >> 6));
+#ifdef __CUDACC__
+    return greater(usual, crowded);
+#else
+    // A CPU guesses this branch, which shortens the wait between one symbol and the next.
+    return __builtin_expect_with_probability(window < CROWDED_START, 1, 0.999) ? usual : crowded;
+#endif
 }
 
 struct DecodeTable {

@@ -53,7 +53,7 @@ class HostScan {
         run.count = written.blocks;
         if (written.fault) memset(run.blocks + int64_t(BLOCK) * run.count, 0, 2 * BLOCK);
         resolve_dc(job.shape, run, {});
-        return {written.fault, written.blocks / job.shape.mcu_blocks, written.position};
+        return {written.fault, written.blocks / job.shape.mcu_blocks, written.end};
     }
 
     Decoded progressive(int segment, int size) {

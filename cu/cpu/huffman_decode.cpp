@@ -1,6 +1,11 @@
-// Huffman decoding on the CPU: a few large pieces for each thread. huffman_decode.h has the method.
+// Huffman decoding on the CPU, whose few threads cannot afford to read a piece twice. Each decodes
+// from a guess into memory of its own, and keeps the blocks if the piece before it ends where it
+// began. huffman_decode.h has the method.
 #include "huffman_decode.h"
 
+#include <algorithm>
+#include <atomic>
+#include <memory>
 #include <vector>
 
 #include "cpu.h"
@@ -9,20 +14,27 @@
 
 namespace {
 
-constexpr int LEAST_SHARE = 6 << 10;  // bytes worth a thread's while
-constexpr int LEAD_IN = 768;          // bytes in which nearly every guess falls into step
+constexpr int LEAST_SHARE = 5 << 10;  // bytes worth a thread's while
+constexpr int MOST_SHARE = 24 << 10;  // bytes whose blocks stay in a core's cache
+constexpr int LEAD_IN = 1 << 10;      // bytes in which nearly every guess falls into step
+constexpr int OWN_BLOCKS = 1 << 14;   // a piece with more is decoded again, in place
 
 struct Piece {
     int segment, begin, end, segment_end;
     bool first;  // in its segment
-    State entry;
-    Measure measure;
-    BlockRun run;
-    Written written;
 };
 
-VECTORISED Measure measure(const ScanCodes& codes, const uint8_t* data, int size, State entry) {
-    return measure_piece(codes, data, size, entry);
+// How far a segment has got after one of its pieces.
+struct alignas(64) Reached {
+    std::atomic<bool> known{false};
+    bool damaged = false;
+    int blocks = 0;
+    BitCount position = 0;
+    DcSums dc = {};
+};
+
+VECTORISED State fall_into_step(const ScanCodes& codes, const uint8_t* data, int size) {
+    return measure_piece(codes, data - size, size, 0).exit;
 }
 
 std::vector<Piece> cut(const uint32_t* ends, int segments, int share) {
@@ -36,64 +48,83 @@ std::vector<Piece> cut(const uint32_t* ends, int segments, int share) {
     return pieces;
 }
 
+int16_t* own_blocks() {
+    thread_local const std::unique_ptr<int16_t[]> memory(new int16_t[BLOCK * OWN_BLOCKS]);
+    return memory.get();
+}
+
+struct ScanDecoder {
+    const ScanCodes& codes;
+    const ScanBlocks scan;
+    const uint8_t* stream;
+    int16_t* coefficients;
+    int lead_in;
+
+    // Positions are from the start of the stream.
+    Written write(const Piece& piece, int from, State entry, BlockRun run) const {
+        Written written = write_run(codes, stream + from, piece.segment_end - from, entry, run,
+                                    8ll * (piece.end - from));
+        written.start += 8ll * from, written.end += 8ll * from;
+        return written;
+    }
+
+    void decode(const Piece& piece, const Reached& before, Reached& after) const {
+        const int expected = scan.in_segment(piece.segment), mcu_blocks = codes.shape.mcu_blocks;
+        BlockRun own = {};
+        Written written = {};
+        if (!piece.first) {
+            const State guess = fall_into_step(codes, stream + piece.begin, lead_in);
+            own = {own_blocks(), next_place(guess, codes.period), OWN_BLOCKS};
+            written = write(piece, piece.begin, guess, own);
+            wait_until([&] { return before.known.load(); });
+        }
+        const BitCount start = piece.first ? 8ll * piece.begin : before.position;
+        BlockRun run =
+            run_of(coefficients, scan, mcu_blocks, piece.segment, before.blocks, expected);
+        const bool kept = !piece.first && written.start == start && written.blocks < own.count &&
+                          run.place % codes.period == own.place;
+        if (before.damaged) written = {};
+        else if (!kept) written = write(piece, start / 8, start % 8, run);
+
+        own.count = lesser(written.blocks, run.count);
+        after.blocks = before.blocks + own.count, after.position = written.end;
+        const bool stops = written.fault || piece.end == piece.segment_end;
+        after.damaged = before.damaged || (stops && after.blocks < expected);
+        after.dc = resolve_dc(codes.shape, {kept ? own.blocks : run.blocks, run.place, own.count},
+                              before.dc);
+        after.known = true;
+        if (kept) memcpy(run.blocks, own.blocks, sizeof *own.blocks * BLOCK * own.count);
+    }
+};
+
 bool decode_scan(const ScanBatch& batch, const ScanJob& job, int threads) {
     ScanCodes codes;
     const uint32_t* const ends = batch.segment_ends + job.first_segment;
     const int size = ends[job.segments - 1];
     if (!codes.build(job, 0, 1, [] {}) || !size) return false;
-    const uint8_t* const stream = batch.streams + job.stream;
-    const bool tiny = batch.piece_bytes < LEAST_PIECE;
-    const int share = tiny ? batch.piece_bytes : greater(size / threads, LEAST_SHARE);
-    std::vector<Piece> pieces = cut(ends, job.segments, share);
-    const auto for_each_piece = [&](const auto& work) {
-        parallel_ranges(pieces.size(), greater<int64_t>(pieces.size() * share / size / 4, 1),
-                        [&](int64_t begin, int64_t end) {
-                            for (int64_t i = begin; i < end; ++i) work(pieces[i]);
-                        });
-    };
-    // A segment's last piece has whatever blocks remain, and needs only its entry.
-    const auto measure_from = [&](Piece& piece, State entry) {
-        piece.entry = entry;
-        piece.measure = piece.end == piece.segment_end
-                            ? Measure{0, INT32_MAX}
-                            : measure(codes, stream + piece.begin, piece.end - piece.begin, entry);
-    };
-
-    for_each_piece([&](Piece& piece) {
-        const int lead_in = piece.first || tiny ? 0 : LEAD_IN;
-        measure_from(piece, measure(codes, stream + piece.begin - lead_in, lead_in, 0).exit);
-    });
     const ScanBlocks scan(job.frame, job.shape, job.restart_interval);
-    int64_t before = 0;
-    State exit = 0;
-    for (Piece& piece : pieces) {
-        if (piece.first) before = exit = 0;
-        if (piece.entry != exit) measure_from(piece, exit);
-        piece.run = run_of(batch.coefficients, scan, job.shape.mcu_blocks, piece.segment, before,
-                           piece.measure.blocks);
-        before += piece.measure.blocks, exit = piece.measure.exit;
-    }
+    const int fits = lesser<int64_t>(int64_t(size) * (OWN_BLOCKS / 4) / scan.count, size);
+    int share = threads == 1 ? size : clamp(lesser(size / threads, fits), LEAST_SHARE, MOST_SHARE);
+    if (batch.piece_bytes < LEAST_PIECE) share = batch.piece_bytes;
+    const ScanDecoder decoder{codes, scan, batch.streams + job.stream, batch.coefficients,
+                              lesser(share, LEAD_IN)};
 
-    for_each_piece([&](Piece& piece) {
-        piece.written = write_run(codes, stream + piece.begin, piece.segment_end - piece.begin,
-                                  piece.entry, piece.run);
+    const std::vector<Piece> pieces = cut(ends, job.segments, share);
+    std::vector<Reached> reached(pieces.size());
+    const Reached nowhere;
+    const int64_t grain = greater<int64_t>(pieces.size() * lesser(share, LEAST_SHARE) / size, 1);
+    parallel_ranges(pieces.size(), grain, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i)
+            decoder.decode(pieces[i], pieces[i].first ? nowhere : reached[i - 1], reached[i]);
     });
-    uint64_t dc = 0;
-    for (Piece& piece : pieces) {
-        if (piece.written.fault) return false;
-        if (piece.first) dc = 0;
-        const uint64_t own = piece.written.dc.packed;
-        piece.written.dc.packed = dc, dc += own;
-    }
-    for_each_piece([&](Piece& piece) { resolve_dc(job.shape, piece.run, piece.written.dc); });
-    return true;
+    return std::none_of(reached.begin(), reached.end(), [](const Reached& r) { return r.damaged; });
 }
 
 }  // namespace
 
 VECTORISED Written write_run(const ScanCodes& codes, const uint8_t* data, int size, State entry,
-                             BlockRun run) {
-    return write_blocks<true>(codes, data, size, entry, run);
+                             BlockRun run, BitCount stop) {
+    return write_blocks<true>(codes, data, size, entry, run, stop);
 }
 
 STAGE unstuff(const ScanBatch& batch) {
