@@ -9,7 +9,7 @@ from dctcodec.codec.decode import decode, decode_batch, decode_iter
 from dctcodec.codec.encode import encode, encode_batch, encode_iter
 from dctcodec.codec.info import Info, info
 from dctcodec.codec.transform import transform
-from dctcodec.errors import BackendError, DecodeError, Error, LimitError
+from dctcodec.errors import BackendError, DecodeError, Error, LimitError, TargetError
 from dctcodec.explain import explain
 from dctcodec.jpeg.metadata import Metadata
 from dctcodec.jpeg.tables import quant_table
@@ -19,6 +19,7 @@ from dctcodec.stages.colour import downsample, rgb_to_ycbcr, upsample, ycbcr_to_
 from dctcodec.stages.quantisation import dequantize, quantize
 from dctcodec.stages.roundtrip import Roundtrip, roundtrip
 from dctcodec.stages.transform import dct, idct
+from dctcodec.targets.curves import Sweep, bd_rate, sweep
 
 __version__ = "0.1.0"
 
@@ -32,6 +33,9 @@ __all__ = [
     "LimitError",
     "Metadata",
     "Roundtrip",
+    "Sweep",
+    "TargetError",
+    "bd_rate",
     "dct",
     "decode",
     "decode_batch",
@@ -55,6 +59,7 @@ __all__ = [
     "roundtrip",
     "set_threads",
     "ssim",
+    "sweep",
     "tile",
     "transform",
     "untile",

@@ -13,6 +13,10 @@ class LimitError(Error):
     """An input is past a stated limit."""
 
 
+class TargetError(Error, ValueError):
+    """No file of this picture has the PSNR or the size that was asked for."""
+
+
 class BackendError(Error):
     """The backend that was asked for cannot run, or ran out of memory."""
 

@@ -13,11 +13,12 @@ from dctcodec.codec.checks import one_of
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
 from dctcodec.codec.images import Colour, read_image
-from dctcodec.codec.recipe import as_tables, recipe_for
-from dctcodec.errors import LimitError
+from dctcodec.codec.recipe import as_factors, as_tables, recipe_for
+from dctcodec.errors import LimitError, TargetError
 from dctcodec.jpeg import write
 from dctcodec.jpeg.frame import LONGEST_SIDE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata, given_fields
+from dctcodec.targets.goals import check_targets, goal_for
 
 
 def encode(
@@ -37,6 +38,8 @@ def encode(
     dpi: tuple[float, float] | float | None = None,
     comment: bytes | str | None = None,
     background: Colour | None = None,
+    target_psnr: float | None = None,
+    target_bytes: int | None = None,
     layout: str = "HWC",
     backend: str = "auto",
     metadata: str = "appearance",
@@ -47,6 +50,11 @@ def encode(
     if that is "YCbCr" or "CMYK". `background` is the colour behind transparent pixels.
     `metadata` says what a Pillow image or a path passes on: "appearance", which is its ICC profile
     and its orientation, "all" or "none".
+
+    `target_psnr` asks for the smallest file that has at least that many decibels, and
+    `target_bytes` for the best PSNR in at most that many bytes. The encoder then chooses whichever
+    of `qtables`, `subsampling` and `progressive` are not given. It raises TargetError if no file
+    will do.
     """
     options = locals()
     del options["image"]
@@ -94,6 +102,8 @@ class _Encoder:
     dpi: tuple[float, float] | float | None = None
     comment: bytes | str | None = None
     background: Colour | None = None
+    target_psnr: float | None = None
+    target_bytes: int | None = None
     layout: str = "HWC"
     backend: str = "auto"
     metadata: str = "appearance"
@@ -118,7 +128,10 @@ class _Encoder:
         recipe_for("L", *self._choices)  # wrong options are the call's fault, and not an image's
 
     def pipeline(self) -> Pipeline[_Picture, bytes]:
-        return Pipeline(self._plan, self._encode)
+        if self.target_psnr is None and self.target_bytes is None:
+            return Pipeline(self._plan, self._encode)
+        check_targets(self.target_psnr, self.target_bytes, self.quality)
+        return Pipeline(self._plan, self._search)
 
     def _plan(self, image: Any, index: int) -> _Picture:
         array, mode, found = read_image(image, self.mode, self.layout, self.background)
@@ -148,3 +161,20 @@ class _Encoder:
             yield []
             results = writer.finish()
         yield [*results]
+
+    def _search(self, pictures: list[_Picture]) -> Work[bytes]:
+        from dctcodec.targets.forms import Freedom
+        from dctcodec.targets.search import PASSES, search
+
+        yield []
+        progressive = None if self.progressive is None else bool(self.progressive)
+        freedom = Freedom(self.qtables is None, as_factors(self.subsampling) is None, progressive)
+        results: list[bytes | Exception] = []
+        for pixels, array, mode, file in pictures:
+            backend = choose(self.backend, on_device(array), PASSES * gpu_saves(pixels))
+            goal = goal_for(self.target_psnr, self.target_bytes, array.size)
+            try:
+                results.append(search(backend, array, mode, file, freedom, goal))
+            except TargetError as error:
+                results.append(error)
+        yield results

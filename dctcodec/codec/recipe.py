@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dctcodec.codec.checks import whole_number
 from dctcodec.codec.layout import layout_of
 from dctcodec.jpeg import write
-from dctcodec.jpeg.frame import Component, Components
+from dctcodec.jpeg.frame import Component, Components, ScanHeader
 from dctcodec.jpeg.progression import script
 from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES, quant_table, scale_steps
 
@@ -33,17 +33,22 @@ class Recipe:
         progressive: bool,
         restart_blocks: int = 0,
         restart_rows: int = 0,
+        scans: tuple[ScanHeader, ...] = (),
     ) -> None:
-        """`numbers` says which of the quantisation `tables` each component uses."""
+        """`numbers` says which of the quantisation `tables` each component uses.
+
+        The `scans` are libjpeg's unless they are given.
+        """
         each = zip(IDENTIFIERS[mode], sampling, numbers, strict=True)
         listed: Components = tuple(Component(name, h, v, number) for name, (h, v), number in each)
         # A lone component's factors are written as they were asked for, and mean nothing.
         components = listed if len(listed) > 1 else (listed[0]._replace(h=1, v=1),)
         steps = [tables[number] for number in numbers]
         self.mode, self.steps = mode, b"".join(steps)
+        self.sampling, self.numbers, self.tables = sampling, numbers, tables
         self.optimize, self.progressive = optimize or progressive, progressive
         self.restart_blocks, self.restart_rows = restart_blocks, restart_rows
-        self.headers = script(components, mode, progressive)
+        self.headers = scans or script(components, mode, progressive)
         self.layout = layout_of(components, self.headers)
         self.quant_segments = write.quant_tables(components, steps)
         self.frame_marker = write.frame_marker(steps, progressive)
@@ -67,13 +72,11 @@ def recipe_for(
     """Pillow's choices for a picture whose mode is `given`."""
     mode = "YCbCr" if given == "RGB" and not keep_rgb else given
     count = len(IDENTIFIERS[mode])
-    factors = _factors(subsampling) or ((2, 2) if mode == "YCbCr" else (1, 1))
+    factors = as_factors(subsampling) or ((2, 2) if mode == "YCbCr" else (1, 1))
     if mode == "RGB" and factors != (1, 1):
         raise ValueError("keep_rgb needs 4:4:4: only chroma can be subsampled unseen")
     if qtables is None:
-        quality = 75 if quality is None else quality
-        chroma = (False, True) if mode == "YCbCr" else (False,)
-        qtables = tuple(quant_table(quality, each).tobytes() for each in chroma)
+        qtables = standard_tables(mode, 75 if quality is None else quality)
     elif quality is not None:
         qtables = tuple(
             scale_steps(np.frombuffer(t, np.uint16), quality).tobytes() for t in qtables
@@ -88,6 +91,11 @@ def recipe_for(
         whole_number("restart_marker_blocks", restart_blocks, 0, LONGEST_RESTART_INTERVAL),
         whole_number("restart_marker_rows", restart_rows, 0, LONGEST_RESTART_INTERVAL),
     )
+
+
+def standard_tables(mode: str, quality: int) -> tuple[bytes, ...]:
+    chroma = (False, True) if mode == "YCbCr" else (False,)
+    return tuple(quant_table(quality, each).tobytes() for each in chroma)
 
 
 @lru_cache(64)
@@ -105,7 +113,7 @@ def recipe_from(
     return Recipe(mode, sampling, numbers, tables, optimize, progressive)
 
 
-def _factors(subsampling: str | int | None) -> tuple[int, int] | None:
+def as_factors(subsampling: str | int | None) -> tuple[int, int] | None:
     if subsampling is None or subsampling == -1:
         return None
     if subsampling == "4:1:1":

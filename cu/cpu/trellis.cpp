@@ -1,0 +1,51 @@
+// Rate-distortion quantisation on the CPU: rows of blocks, then stretches of DCs.
+#include "trellis.h"
+
+#include "cpu.h"
+
+namespace {
+
+constexpr int TASK_BLOCKS = 1024;
+
+VECTORISED void choose_rows(const Trellis& t, const AcPlan& plan, int component, int top,
+                            int bottom) {
+    const Component c = t.frame.sampling.components[component];
+    StepFit fit = {};
+    for (int y = top; y < bottom; ++y) {
+        const BlockRow row(t.frame, c, y);
+        for (int x = 0; x < t.frame.mcu_columns * c.h; ++x) {
+            const int16_t* const aims = t.aims + BLOCK * row[x];
+            int16_t* const block = t.coefficients + BLOCK * row[x];
+            memset(block, 0, BLOCK * sizeof *block);
+            AcSearch(plan, aims).for_each_level(aims, [&](int at, int level, int drift) {
+                block[at] = level, fit.drift[at] += drift, fit.energy[at] += level * level;
+            });
+        }
+    }
+    for (int at = 0; at < BLOCK; ++at) {
+        __atomic_fetch_add(t.fits[component].drift + at, fit.drift[at], __ATOMIC_RELAXED);
+        __atomic_fetch_add(t.fits[component].energy + at, fit.energy[at], __ATOMIC_RELAXED);
+    }
+}
+
+}  // namespace
+
+STAGE choose_ac(const Trellis& t) {
+    for (int component = 0; component < t.components; ++component) {
+        const Component c = t.frame.sampling.components[component];
+        AcPlan plan;
+        plan.set_passes(t, component);
+        for (int k = 0; k < BLOCK; ++k) plan.set_frequency(t.quantisers[component], k);
+        parallel_ranges(t.frame.mcu_rows * c.v, ceil_div(TASK_BLOCKS, t.frame.mcu_columns * c.h),
+                        [&](int top, int bottom) { choose_rows(t, plan, component, top, bottom); });
+    }
+}
+
+STAGE choose_dc(const Trellis& t) {
+    for (int component = 0; component < t.components; ++component) {
+        const DcChain chain(t, component);
+        parallel_ranges(chain.count, 128 * DC_STRETCH, [&](int begin, int end) {
+            for (; begin < end; begin += DC_STRETCH) choose_dc_stretch(t, chain, component, begin);
+        });
+    }
+}

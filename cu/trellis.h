@@ -1,0 +1,252 @@
+// Rate-distortion quantisation: the levels that cost least in error plus bits.
+//
+// Every cost is an integer, in 256ths of a bit. Error is turned into bits by a weight for each
+// frequency, which has λ in it. Ties go to what is tried first: the smaller level, and the longer
+// run.
+#pragma once
+
+#include "aim.h"
+#include "huffman_encode.h"
+#include "quantise.h"
+
+constexpr int BIT = 256;
+constexpr int WEIGHT_BITS = 20;
+
+// A price list is laid out like a CodeBook, and includes the bits that follow each symbol. Two
+// symbols that no file uses hold prices that depend on more than one block or scan:
+constexpr int EMPTY_BAND = 15;  // a band with no symbols of its own
+constexpr int DEFERRED = 31;    // a coefficient that is left for the next scan to find
+
+// For one component, row by row.
+struct Quantiser {
+    uint32_t weights[BLOCK];
+    int32_t steps[BLOCK];
+};
+
+// For each frequency, the sums that fit its step to the chosen levels by least squares.
+struct StepFit {
+    int64_t drift[BLOCK];   // of level * (aim - value)
+    int64_t energy[BLOCK];  // of level * level
+};
+
+constexpr int TRELLIS_TILE_BLOCKS = 128;
+
+struct Trellis {
+    const int16_t* aims;
+    int16_t* coefficients;
+    const Quantiser* quantisers;
+    const ScanShape* scans;
+    const uint16_t* prices;  // a list for each scan
+    StepFit* fits;           // zeroed
+    Frame frame;
+    int32_t scan_count;
+    int32_t components;  // the first so many
+};
+
+// Its place in the scan's MCU, or -1.
+INLINE int place_of(const ScanShape& shape, int component) {
+    for (int i = 0; i < shape.mcu_blocks; ++i)
+        if (Place(shape.places, i).component() == component) return i;
+    return -1;
+}
+
+INLINE int error_cost(int error, uint32_t weight) {
+    return lesser<uint64_t>(uint64_t(uint32_t(error * error)) * weight >> WEIGHT_BITS, 1 << 23);
+}
+
+// One component's share of a Trellis, in zig-zag order.
+struct AcPlan {
+    static constexpr int MOST_PASSES = 8;
+
+    // What one scan does with the component.
+    struct Pass {
+        const uint16_t* prices;
+        uint8_t first, last, shift, refines;
+    } passes[MOST_PASSES];
+    uint32_t weights[BLOCK];
+    int32_t steps[BLOCK];  // in the aims' units
+    float reciprocals[BLOCK];
+    uint8_t zigzag[BLOCK];
+    int pass_count;
+
+    INLINE void set_frequency(const Quantiser& quantiser, int k) {
+        zigzag[k] = ZIGZAG[k], weights[k] = quantiser.weights[ZIGZAG[k]];
+        steps[k] = quantiser.steps[ZIGZAG[k]] << AIM_BITS;
+        reciprocals[k] = step_reciprocal(steps[k]);
+    }
+
+    INLINE void set_passes(const Trellis& t, int component) {
+        pass_count = 0;
+        for (int i = 0; i < t.scan_count; ++i) {
+            const ScanShape shape = t.scans[i];
+            const int place = place_of(shape, component);
+            if (place < 0 || !shape.last) continue;
+            const int entries =
+                i * BOOK_ENTRIES + ac_entries(Place(shape.places, place).ac_table());
+            passes[pass_count++] = {t.prices + entries, greater<uint8_t>(shape.first, 1),
+                                    shape.last, shape.low_bit, shape.high_bit};
+        }
+    }
+};
+
+// Chooses one block's AC levels. Each scan in turn picks the coefficients that it will find, as
+// the cheapest path through them: a coefficient's price depends on the run since the one before.
+class AcSearch {
+    static constexpr int SLACK = 3 * BIT;
+
+    const AcPlan& plan;
+    int16_t magnitudes[BLOCK], nearest[BLOCK];
+    uint8_t before[BLOCK];  // on the cheapest path that ends here
+
+    // The end of a path that may yet turn out to start the cheapest.
+    struct Survivor {
+        int cost;
+        uint8_t at, rank;
+    } survivors[BLOCK];
+
+    INLINE int cost_of(int k, int level) const {
+        return error_cost(magnitudes[k] - level * plan.steps[k], plan.weights[k]);
+    }
+
+    INLINE uint64_t at_least(int least) const {
+        uint32_t low = 0, high = 0;
+#pragma unroll
+        for (int k = 0; k < 32; ++k) {
+            low |= uint32_t(nearest[k] >= least) << k;
+            high |= uint32_t(nearest[k + 32] >= least) << k;
+        }
+        return uint64_t(high) << 32 | low;
+    }
+
+    INLINE void search(const AcPlan::Pass pass, uint64_t large_enough) {
+        const uint16_t* const prices = pass.prices;
+        const uint64_t open = from_bit(pass.first) & ~from_bit(pass.last + 1) & ~found;
+        const int unit = 1 << pass.shift;
+        int count = 1;
+        survivors[0] = {0, 0, 0};
+        for (uint64_t left = large_enough & open; left; left &= left - 1) {
+            const int k = lowest_bit(left), rank = bit_count(open & ~from_bit(k)) + 1;
+            const int passed = cost_of(k, unit - 1) + prices[DEFERRED];
+            int best = INT32_MAX;
+            const auto consider = [&](int level, int size) INLINE_LAMBDA {
+                const int own = cost_of(k, level) - passed;
+                for (int i = 0; i < count; ++i) {
+                    const Survivor from = survivors[i];
+                    const int run = rank - from.rank - 1;
+                    const int cost = from.cost + own + prices[16 * (run & 15) + size] +
+                                     (run >> 4) * prices[SIXTEEN_ZEROS];
+                    if (cost < best) best = cost, before[k] = from.at, levels[k] = level;
+                }
+            };
+            // Only the largest level of the next size down can beat the nearest.
+            const int level = pass.refines ? lesser<int>(nearest[k], 2 * unit - 1) : nearest[k];
+            const int size = bit_length(level >> pass.shift), smaller = (unit << (size - 1)) - 1;
+            if (size > 1 && level == smaller + 1) consider(smaller, size - 1);
+            consider(level, size);
+
+            // Longer runs seldom cost less, so a dearer path that ends earlier is out.
+            while (count && survivors[count - 1].cost > best + SLACK) --count;
+            survivors[count++] = {best, uint8_t(k), uint8_t(rank)};
+        }
+        int best = INT32_MAX, end = 0;
+        for (int i = 0; i < count; ++i) {
+            const int at = survivors[i].at;
+            const int ending = at == pass.last ? 0 : prices[at ? END_OF_BLOCK : EMPTY_BAND];
+            if (survivors[i].cost + ending < best) best = survivors[i].cost + ending, end = at;
+        }
+        for (; end; end = before[end]) found |= 1ull << end;
+    }
+
+  public:
+    uint64_t found = 0;     // the coefficients that are not zero
+    int16_t levels[BLOCK];  // their magnitudes
+
+    INLINE AcSearch(const AcPlan& plan, const int16_t* aims) : plan(plan) {
+#pragma unroll
+        for (int k = 0; k < BLOCK; ++k) magnitudes[k] = aims[ZIGZAG[k]];
+#pragma unroll
+        for (int k = 0; k < BLOCK; ++k) {
+            magnitudes[k] = greater<int16_t>(magnitudes[k], -magnitudes[k]);
+            nearest[k] = quantise(magnitudes[k], plan.reciprocals[k]);
+        }
+        uint64_t large_enough = 0;
+        for (int i = 0, shift = -1; i < plan.pass_count; ++i) {
+            const AcPlan::Pass pass = plan.passes[i];
+            if (shift != pass.shift) shift = pass.shift, large_enough = at_least(1 << shift);
+            search(pass, large_enough);
+        }
+    }
+
+    // Calls visit(position, level, drift) for each level that is not zero.
+    template <class Visit>
+    INLINE void for_each_level(const int16_t* aims, const Visit& visit) const {
+        for (uint64_t left = found; left; left &= left - 1) {
+            const int k = lowest_bit(left), at = plan.zigzag[k], level = levels[k];
+            visit(at, aims[at] < 0 ? -level : level,
+                  level * (magnitudes[k] - level * plan.steps[k]));
+        }
+    }
+};
+
+// A DC level's price depends on the one before it, so the levels just below and above the aims
+// form a chain. Paths merge within a few blocks, so stretches that overlap can be solved apart.
+constexpr int DC_STRETCH = 24;
+constexpr int DC_OVERLAP = 4;
+
+// A component's blocks, in the order in which its DC scan codes them.
+struct DcChain {
+    const Frame& frame;
+    const Component c;
+    const uint16_t* prices;
+    int columns, count, h, v;
+
+    INLINE DcChain(const Trellis& t, int component)
+        : frame(t.frame), c(t.frame.sampling.components[component]) {
+        int i = 0;
+        while (t.scans[i].first || place_of(t.scans[i], component) < 0) ++i;
+        const ScanShape shape = t.scans[i];
+        prices = t.prices + i * BOOK_ENTRIES +
+                 dc_entries(Place(shape.places, place_of(shape, component)).dc_table());
+        h = shape.mcu_blocks > 1 ? c.h : 1, v = shape.mcu_blocks > 1 ? c.v : 1;
+        columns = scan_columns(frame, shape), count = columns * scan_rows(frame, shape) * h * v;
+    }
+
+    INLINE int64_t operator[](int n) const {
+        const int place = n & (h * v - 1), mcu = n >> (h + v - 2);  // factors are 1 or 2
+        const BlockRow row(frame, c, mcu / columns * v + (place >> 1));
+        return BLOCK * row[mcu % columns * h + (place & 1)];
+    }
+
+    INLINE int price(int difference) const {
+        return prices[bit_length(greater(difference, -difference))];
+    }
+};
+
+INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int component, int begin) {
+    constexpr int WHITE = 127 * 8 << AIM_BITS, BLACK = -(128 * 8 << AIM_BITS);
+    const int step = t.quantisers[component].steps[0] << AIM_BITS;
+    const uint32_t weight = t.quantisers[component].weights[0];
+    const int start = greater(begin - DC_OVERLAP, 0), end = lesser(begin + DC_STRETCH, chain.count);
+    const int count = lesser(end + DC_OVERLAP, chain.count) - start;
+    int16_t floors[DC_STRETCH + 2 * DC_OVERLAP];
+    uint32_t from_upper[2] = {};
+    int costs[2] = {}, last = 0;
+    for (int i = 0; i < count; ++i) {
+        const int aim = clamp<int>(t.aims[chain[start + i]], BLACK, WHITE);
+        const int floor = floors[i] = (aim + 1024 * step) / step - 1024;
+        int next[2];
+#pragma unroll
+        for (int up = 0; up < 2; ++up) {
+            const int lower = costs[0] + chain.price(floor + up - last);
+            const int upper = costs[1] + chain.price(floor + up - last - 1);
+            from_upper[up] |= uint32_t(upper < lower) << i;
+            next[up] = (i ? lesser(lower, upper) : 0) +
+                       error_cost(aim - clamp((floor + up) * step, BLACK, WHITE), weight);
+        }
+        costs[0] = next[0], costs[1] = next[1], last = floor;
+    }
+    for (int i = count - 1, up = costs[1] < costs[0]; start + i >= begin; --i) {
+        if (start + i < end) t.coefficients[chain[start + i]] = floors[i] + up;
+        up = (up ? from_upper[1] : from_upper[0]) >> i & 1;
+    }
+}

@@ -1,0 +1,96 @@
+"""From a script's symbol counts: the size of each scan, and the price of each symbol."""
+
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dctcodec.arrays import address
+from dctcodec.backends.host import library
+from dctcodec.jpeg.tables import HUFFMAN_TABLE_SIZE
+from dctcodec.structs import Struct, constant
+from dctcodec.targets.forms import Script
+
+BIT = constant("BIT")
+
+_TABLE_BATCH = Struct("TableBatch")
+_TABLES_SIZE = constant("TABLE_SLOTS") * HUFFMAN_TABLE_SIZE
+_AC = constant("FIRST_AC_ENTRY")
+_TABLE_STARTS, _TABLE_SIZES = np.array([0, 16, _AC, _AC + 256]), np.array([16, 16, 256, 256])
+_END_OF_BLOCK, _EMPTY_BAND, _DEFERRED = (
+    slice(_AC + constant(name), None, 256) for name in ("END_OF_BLOCK", "EMPTY_BAND", "DEFERRED")
+)
+_RUN_SYMBOLS = slice(_AC, _AC + constant("SIXTEEN_ZEROS"), 16)
+
+# These are in bits.
+_JOINING_A_RUN = 0.15
+_FINDING_LATER = 2.5
+_NEW_SYMBOL = 2.0  # beyond the rarest one's price, for its place in the table
+
+
+class _ScriptFacts(NamedTuple):
+    following: NDArray[np.int64]  # the bits after each symbol, its corrections included
+    header_bytes: NDArray[np.int64]  # apart from the tables' symbols
+    has_runs: NDArray[np.bool_]
+    deferred: NDArray[np.float64]
+
+
+@lru_cache(64)
+def _facts(script: Script) -> _ScriptFacts:
+    runs, sizes = np.divmod(np.arange(256), 16)
+    ac_bits = np.where(sizes, sizes, runs % 15)
+    bits = np.concatenate([np.arange(_AC) % 16, ac_bits, ac_bits])
+    is_value = np.concatenate([np.ones(_AC, bool), sizes > 0, sizes > 0])
+    shifts = np.array([[scan.low_bit] for scan in script])
+    return _ScriptFacts(
+        bits + is_value * shifts,
+        np.array([8 + 2 * len(scan.components) + 21 * len(scan.slots) for scan in script]),
+        np.array([[scan.first > 0] for scan in script]),
+        np.where(shifts, _FINDING_LATER + shifts - 1, 0),
+    )
+
+
+class Census:
+    """How often each scan of a script has each symbol."""
+
+    def __init__(self, script: Script, counts: NDArray[np.uint32]) -> None:
+        self._script, self._facts, self._counts = script, _facts(script), counts
+
+    def part(self, script: Script) -> Self:
+        return type(self)(script, self._counts[list(map(self._script.index, script))])
+
+    def sizes(self, scale: float = 1.0) -> NDArray[np.float64]:
+        """Each scan's bytes without stuffing, in a picture `scale` times as large."""
+        bits = (self._counts * (self._code_lengths + self._facts.following)).sum(1)
+        headers = self._facts.header_bytes + (self._counts > 0).sum(1)
+        return np.asarray(bits * (scale / 8) + headers)
+
+    def prices(self, settled: bool) -> bytes:
+        """A price list for each scan, as cu/trellis.h reads them.
+
+        Whole code lengths would hold the levels to the first code that they met, so until the
+        search has `settled`, prices are ideal lengths.
+        """
+        counts, facts = self._counts, self._facts
+        totals = np.add.reduceat(counts, _TABLE_STARTS, axis=1).repeat(_TABLE_SIZES, axis=1)
+        ideal = np.log2(np.maximum(totals / np.maximum(counts, 1), 2))
+        seen = self._code_lengths if settled else ideal
+        bits = np.where(counts, seen, ideal + _NEW_SYMBOL) + facts.following
+
+        # In a progressive scan, a block with symbols starts a run, and one without joins a run.
+        runs = counts[:, _RUN_SYMBOLS] + 1e-3
+        starting = (runs * bits[:, _RUN_SYMBOLS]).sum(1, keepdims=True) / runs.sum(1, keepdims=True)
+        bits[:, _EMPTY_BAND] = np.where(facts.has_runs, _JOINING_A_RUN, bits[:, _END_OF_BLOCK])
+        bits[:, _END_OF_BLOCK] = np.where(facts.has_runs, starting, bits[:, _END_OF_BLOCK])
+        bits[:, _DEFERRED] = facts.deferred
+        return bytes(np.rint(bits * BIT).astype(np.uint16))
+
+    @cached_property
+    def _code_lengths(self) -> NDArray[np.uint32]:
+        books, tables = self._counts.copy(), np.zeros((len(self._counts), _TABLES_SIZE), np.uint8)
+        batch = _TABLE_BATCH.pack(books=address(books), tables=address(tables), count=len(books))
+        library.tables_from_counts(batch)
+        library.books_from_tables(batch)
+        books &= 255
+        return books

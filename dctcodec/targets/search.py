@@ -1,0 +1,125 @@
+"""The search for the file that serves a goal best."""
+
+from dctcodec.arrays import Array
+from dctcodec.backends import Backend
+from dctcodec.codec.entropy_encode import Outgoing
+from dctcodec.codec.recipe import Recipe, standard_tables
+from dctcodec.errors import TargetError
+from dctcodec.targets.forms import FULL, HALVED, HALVED_ACROSS, Form, Freedom
+from dctcodec.targets.goals import Best, Goal
+from dctcodec.targets.standard import earlier_quality, try_qualities, try_tables
+from dctcodec.targets.steps import Steps
+from dctcodec.targets.subject import Subject
+from dctcodec.targets.tuning import Tuning
+
+PASSES = 30  # about how many plain encodes a search costs
+
+_EXCHANGE_PER_ERROR = 1.4  # λ over a pixel's squared error, in a typical photo
+_INFORMED = 0.2  # as an excess: a λ that is a better start for the next form than the guess
+
+# These are shares of the size.
+_TO_LEARN = 0.06  # what a form may yet save after its first round
+_CLOSE_CONTEST = 0.05  # 4:2:2 only wins where 4:4:4 comes this near to the lead
+
+_SMALL_FILE = 4000  # in which a second quantisation table may not pay for its bytes
+_TRIAL_ROUNDS, _MOST_ROUNDS, _MOST_WHOLE_ROUNDS = 3, 8, 5
+
+
+def search(
+    backend: Backend, pixels: Array, mode: str, file: Outgoing, freedom: Freedom, goal: Goal
+) -> bytes:
+    """`file` has the caller's options, and the defaults of those that `freedom` leaves open."""
+    with backend.queue() as queue:
+        whole = Subject(backend, queue, queue.read(pixels), mode, file.start)
+        searcher = _Searcher(whole, file.recipe, freedom)
+        best = searcher.run(goal)
+        if not best.is_met:
+            # This does not depend on the goal, so the figure in a refusal can be asked for.
+            best = searcher.run(goal.utmost())
+    if not goal.is_met(best.score):
+        raise TargetError(goal.refusal(best.score))
+    return best.file
+
+
+class _Searcher:
+    def __init__(self, whole: Subject, recipe: Recipe, freedom: Freedom) -> None:
+        self._whole, self._sample = whole, whole.sample()
+        self._progressive = freedom.progressive
+        self._tables = None if freedom.tables else recipe.tables
+        form = Form(recipe.mode, recipe.sampling, recipe.restart_blocks, recipe.restart_rows)
+        self._forms = [form]
+        if freedom.subsampling and form.mode == "YCbCr":
+            self._forms = [form.subsampled(each) for each in (HALVED, FULL, HALVED_ACROSS)]
+        quality = freedom.tables and earlier_quality(self._sample, form)
+        self._earlier_tables = standard_tables(form.mode, quality) if quality else None
+
+    def run(self, goal: Goal) -> Best:
+        best = Best(goal)
+        for tuning in self._contenders(goal):
+            self._finish(tuning, best)
+            if best.is_met:
+                break
+        step = tuning.steps.typical(tuning.exchange)
+        for form in self._forms:
+            if tables := self._tables or self._earlier_tables:
+                try_tables(self._whole, form, self._progressive, tables, best)
+            if not self._tables:
+                try_qualities(self._whole, form, self._progressive, step, best)
+        return best
+
+    def _contenders(self, goal: Goal) -> list[Tuning]:
+        """Each likely form, tuned briefly on the sample. The most promising comes first."""
+        height, width, channels = self._whole.pixels.shape
+        guess = _EXCHANGE_PER_ERROR * channels * goal.first_error(height * width)
+        tunings: list[Tuning] = []
+
+        def enter(form: Form, tables: tuple[bytes, ...] | int) -> None:
+            informed = tunings and abs(goal.excess(tunings[0].score)) < _INFORMED
+            steps = Steps(form, self._whole.mode, tables)
+            exchange = tunings[0].exchange if informed else guess
+            tunings.insert(0, Tuning(form, steps, self._progressive, goal, exchange))
+            tunings[0].start(self._sample)
+            tunings[0].round()
+
+        def race() -> None:
+            """The most promising gets the next round, until it has proved itself."""
+            while True:
+                tunings.sort(key=lambda tuning: tuning.projected(_TO_LEARN / tuning.rounds))
+                leader = tunings[0]
+                if leader.rounds >= (_TRIAL_ROUNDS if leader.is_near else _MOST_ROUNDS):
+                    return
+                leader.round()
+
+        first, *others = self._forms
+        enter(first, self._tables or 2)
+        for _ in range(_TRIAL_ROUNDS - 1):
+            tunings[0].round()
+        if others:
+            enter(others[0], self._tables or 2)
+            full = tunings[0]
+            race()
+            if full.projected(_CLOSE_CONTEST) < tunings[0].projected():
+                enter(others[1], self._tables or 2)
+                race()
+        if self._earlier_tables:
+            enter(tunings[0].form, self._earlier_tables)
+            race()
+        if not self._tables and channels > 1 and tunings[0].score.size < _SMALL_FILE:
+            enter(tunings[0].form, 1)
+        race()
+        return tunings
+
+    def _finish(self, tuning: Tuning, best: Best) -> None:
+        tuning.choose_script()
+        tuning.round()
+        for _ in range(_MOST_ROUNDS):
+            tuning.round(settled=True)
+            if tuning.is_near and not tuning.is_improving:
+                break
+        if self._sample is not self._whole:
+            tuning.start(self._whole)
+            for done in range(1, _MOST_WHOLE_ROUNDS + 1):
+                tuning.round(settled=True)
+                if done > 1 and tuning.is_near:
+                    break
+        tuning.close(best)

@@ -1,0 +1,144 @@
+"""Brings one form of a file to its goal: rounds that learn, then tries that close the gap."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dctcodec.backends import Queue
+from dctcodec.targets.draft import Draft
+from dctcodec.targets.forms import (
+    Form,
+    Script,
+    best_script,
+    candidate_scans,
+    counting_recipe,
+    first_script,
+)
+from dctcodec.targets.goals import Best, Goal, Score, SizeGoal
+from dctcodec.targets.prices import Census
+from dctcodec.targets.roots import Root, Tracker
+from dctcodec.targets.steps import Steps
+from dctcodec.targets.subject import Subject
+
+# The logarithm of λ runs from steps of 1 with nothing dropped, to steps of 255 with nothing kept.
+_FINEST, _COARSEST = -4.5, 15.0
+
+# How the logarithm of the error follows it: in all, and through luma's levels alone.
+_SLOPE, _LEVELS_SLOPE = 0.8, 0.28
+_LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
+
+_NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
+_CLOSE = 0.002  # 0.009 dB, or 0.2% of a size
+_WORTHWHILE = 0.004  # a round's saving, as a share of the size
+_STUFFING = 1.003
+_MOST_TRIES = 12
+
+
+class Tuning:
+    """`exchange` is λ, and `score` is what the last round made of it."""
+
+    def __init__(
+        self, form: Form, steps: Steps, progressive: bool | None, goal: Goal, exchange: float
+    ) -> None:
+        self.form, self.steps, self.rounds = form, steps, 0
+        self.score, self.is_improving = Score(math.inf, math.inf), True
+        self._fits = np.zeros(0, np.int64)
+        self._tracker = Tracker(math.log(exchange) if exchange else _FINEST, _FINEST, _COARSEST)
+        self._progressive, self._goal = progressive, goal
+        self._script = first_script(form, progressive)
+
+    @property
+    def exchange(self) -> float:
+        return math.exp(self._tracker.x)
+
+    @property
+    def is_near(self) -> bool:
+        """Whether it is near the goal, or as near as it can get."""
+        return abs(self._goal.excess(self.score)) < _NEAR or self._tracker.is_stuck
+
+    def projected(self, saving: float = 0.0) -> float:
+        """The goal's other quantity, if a share of the size were saved and the goal then met."""
+        error, size = self.score
+        return self._goal.projected(Score(error, size * (1 - saving)), self.exchange)
+
+    def start(self, subject: Subject) -> None:
+        """Takes up a picture, or a sample of it. What was learnt so far carries over."""
+        self._tables = self.steps.at(self.exchange)
+        self._subject, self._draft = subject, Draft(subject, self.form, self._tables)
+        with subject.backend.queue() as queue:
+            self._draft.compare(queue, self._tables)
+            if not self.rounds:
+                self._census = self._count(queue, self._script)
+
+    def round(self, settled: bool = False) -> None:
+        """Chooses every level again, with the λ, steps, prices and aims that the last taught."""
+        subject, before = self._subject, self.projected()
+        with subject.backend.queue() as queue:
+            self._draft.aim(queue, self._tables)
+            if self.rounds:
+                self.steps.learn(self._fits, self.exchange)
+                self._tracker.move(_SLOPE * self._goal.slope(self.score, self.exchange))
+            self._tables = self.steps.at(self.exchange)
+            weights, prices = self.steps.weights / self.exchange, self._census.prices(settled)
+            self._fits = self._draft.choose(queue, self._tables, weights, self._script, prices)
+            error = self._draft.compare(queue, self._tables)
+            self._census = self._count(queue, self._script)
+        size = self._census.sizes(subject.size_scale * _STUFFING).sum()
+        size += subject.overhead(len(self._tables), self.steps.count)
+        self.score = Score(int(error[0]) * subject.error_scale, float(size))
+        self._tracker.see(self._goal.excess(self.score))
+        self.is_improving = self.projected(-_WORTHWHILE) < before
+        self.rounds += 1
+
+    def choose_script(self) -> None:
+        if self._progressive is not False:
+            scans = candidate_scans(self.form, self._progressive)
+            with self._subject.backend.queue() as queue:
+                census = self._count(queue, scans)
+            sizes = census.sizes(self._subject.size_scale).tolist()
+            self._script = best_script(self.form, dict(zip(scans, sizes, strict=True)))
+            self._census = census.part(self._script)
+
+    def close(self, best: Best) -> None:
+        """Offers files ever closer to the goal.
+
+        Chroma stays as it is, so that luma can absorb its error. Luma's λ closes the gap.
+        """
+        backend, goal, now = self._subject.backend, self._goal, self._tracker.x
+        with backend.queue() as queue:
+            self._draft.aim(queue, self._tables[:1])
+            prices = self._census.prices(settled=True)
+        slope = (_SLOPE if self.steps.fixed else _LEVELS_SLOPE) * goal.slope(
+            self.score, self.exchange
+        )
+        root = Root(slope, _FINEST - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now)
+        shift = root.estimate(0, goal.excess(self.score) + _CLOSE / 2)
+        count = 1  # of the components to choose again
+        for _ in range(_MOST_TRIES):
+            beyond = shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
+            exchange = math.exp(now + beyond)
+            tables, weights = self.steps.at(exchange), self.steps.weights / exchange
+            weights[0] *= math.exp(beyond - shift)
+            count = len(tables) if beyond else count
+            with backend.queue() as queue:
+                self._draft.choose(queue, tables[:count], weights[:count], self._script, prices)
+                excess = goal.excess(self._offer(queue, tables, best))
+            tried, shift = shift, root.narrow(shift, excess + _CLOSE / 2)
+            if -_CLOSE <= excess <= 0 or abs(shift - tried) < 1e-4:
+                return
+
+    def _offer(self, queue: Queue, tables: NDArray[np.uint16], best: Best) -> Score:
+        measured = self._draft.compare(queue, tables)
+        queue.wait()
+        error = int(measured[0])
+        if not isinstance(self._goal, SizeGoal) and error > best.limits.error:
+            return Score(error, math.inf)
+        distinct = tuple(map(bytes, tables[: self.steps.count]))
+        recipe = self.form.recipe(distinct, self._script[0].progressive, self._script)
+        (file,) = self._subject.writer(queue, self._draft.blocks, recipe).finish()
+        return best.offer(file, error)
+
+    def _count(self, queue: Queue, script: Script) -> Census:
+        recipe = counting_recipe(self.form, script)
+        return Census(script, self._subject.writer(queue, self._draft.blocks, recipe).counts())
