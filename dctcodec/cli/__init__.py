@@ -11,7 +11,7 @@ import dctcodec as dc
 from dctcodec.cli.printing import printable, with_flags
 from dctcodec.errors import describe
 
-COMMANDS = ["encode", "decode", "transform", "info", "compare", "explain", "doctor"]
+COMMANDS = ["encode", "decode", "transform", "info", "compare", "sweep", "explain", "doctor"]
 
 
 class _Commands(click.Group):

@@ -16,9 +16,14 @@ _INTERVAL = click.IntRange(0, 65535)
 @click.command("encode")
 @file_options
 @click.option("-q", "--quality", type=click.IntRange(1, 100), metavar="1..100", help="Default: 75.")
+@click.option("--target-psnr", type=float, metavar="DB", help="The smallest file with this PSNR.")
 @click.option(
-    "--subsampling", type=click.Choice(["4:4:4", "4:2:2", "4:2:0"]), help="Default: 4:2:0."
+    "--target-bytes",
+    type=options.byte_count,
+    metavar="SIZE",
+    help="The best PSNR in this size, such as 50KB.",
 )
+@options.subsampling
 @options.optimize
 @options.progressive
 @options.numbers("--fit", "WxH", "Shrink to fit this box, keeping the shape.")

@@ -35,6 +35,16 @@ def colour(text: str) -> tuple[int, ...]:
     return ImageColor.getrgb(text)[:3]
 
 
+def byte_count(text: str) -> int:
+    """Reads 50000, 50KB or 1.5MiB. A KB is 1,000 bytes, and a KiB 1,024."""
+    match = re.fullmatch(r"(\d+)(?:\.(\d+))? ?(?:([km])(i?))?b?", text.lower())
+    if not match:
+        raise click.BadParameter(f"{text!r} is not a size such as 50000, 50KB or 1.5MiB")
+    whole, fraction, prefix, binary = match.groups("")
+    unit: int = (1024 if binary else 1000) ** ["", "k", "m"].index(prefix)
+    return int(int(whole + fraction) * unit // 10 ** len(fraction))
+
+
 def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], object]:
     """A type for an option that names a file, and stands for its contents."""
     return lambda name: parse(Path(name).read_bytes())
@@ -71,6 +81,11 @@ threads = click.option(
     expose_value=False,
     callback=lambda ctx, param, count: dc.set_threads(count),
     help="CPU threads; by default, one for each core.",
+)
+subsampling = click.option(
+    "--subsampling",
+    type=click.Choice(["4:4:4", "4:2:2", "4:2:0"]),
+    help="Default: 4:2:0, or whichever suits a target.",
 )
 optimize = click.option(
     "--optimize", is_flag=True, default=None, help="Fit the Huffman tables to the picture."

@@ -9,7 +9,9 @@ from typing import Any
 
 import click
 
-_KEYWORD = re.compile(r"\b(partial|trim|background|max_pixels)=(?:True\b)?")
+_KEYWORD = re.compile(
+    r"\b(partial|trim|background|max_pixels|quality|target_psnr|target_bytes)=(?:True\b)?"
+)
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -29,8 +31,15 @@ def print_error(message: str) -> None:
 
 def print_json(record: Mapping[str, Any]) -> None:
     """One line of strict JSON, which has null in place of infinity."""
-    finite = {name: None if value == math.inf else value for name, value in record.items()}
-    click.echo(json.dumps(finite, default=str, allow_nan=False))
+    click.echo(json.dumps(_finite(record), default=str, allow_nan=False))
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _finite(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if value == math.inf else value
 
 
 def print_fields(fields: Mapping[str, object], indent: str = "") -> None:

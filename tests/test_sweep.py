@@ -1,0 +1,98 @@
+"""Rate-distortion curves, and the command's targets."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import PHOTO, load, records, run, save
+from pictures import pillow_decode, pillow_encode
+from skimage.metrics import peak_signal_noise_ratio
+
+import dctcodec as dc
+from dctcodec.cli.options import byte_count
+from dctcodec.targets.curves import Point
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
+PIXELS = np.asarray(PHOTO)
+
+
+def curve(*pairs):
+    return [Point(0, size, 0, psnr, None) for size, psnr in pairs]
+
+
+def test_the_standard_curve_is_pillows(backend):
+    result = dc.sweep(PIXELS, [90, 40], backend=backend)
+    assert [point.quality for point in result.standard] == [40, 90]
+    for standard, optimized in zip(result.standard, result.optimized, strict=True):
+        file = pillow_encode(PIXELS, quality=standard.quality)
+        assert standard.bytes == len(file) == round(standard.bits_per_pixel * 96 * 64 / 8)
+        assert standard.psnr == pytest.approx(peak_signal_noise_ratio(PIXELS, pillow_decode(file)))
+        assert standard.ssim == pytest.approx(dc.ssim(PIXELS, pillow_decode(file)), abs=1e-5)
+        assert optimized.psnr >= standard.psnr and optimized.bytes < standard.bytes
+    assert result.bd_rate < -20
+
+
+def test_a_folder_counts_as_one_picture():
+    save("in/a.png"), save("in/deep/b.png", PHOTO.convert("L"))
+    Path("in/notes.txt").touch()
+    parts = [dc.sweep(name, [60]).standard[0] for name in ("in/a.png", "in/deep/b.png")]
+    (whole,) = dc.sweep("in", [60]).standard
+    assert whole.bytes == parts[0].bytes + parts[1].bytes
+    errors = [10 ** (-point.psnr / 10) for point in (whole, *parts)]
+    assert errors[0] == pytest.approx((3 * errors[1] + errors[2]) / 4)
+
+
+def test_bd_rate():
+    reference = curve((1000, 30), (2000, 34), (4000, 38))
+    assert dc.bd_rate(reference, curve((1600, 34), (6400, 42))) == pytest.approx(-20)
+    assert dc.bd_rate(reference, curve((1000, 30), (16000, 38))) == pytest.approx(100)
+    with pytest.raises(ValueError, match="in common"):
+        dc.bd_rate(reference, curve((9000, 40), (9900, math.inf)))
+
+
+def test_wrong_sweeps():
+    Path("empty").mkdir()
+    with pytest.raises(ValueError, match="no image"):
+        dc.sweep("empty")
+    for qualities in [], [0]:
+        with pytest.raises(ValueError, match="quality"):
+            dc.sweep(PIXELS, qualities)
+    Path("empty/bad.png").write_bytes(b"no picture")
+    assert "bad.png" in run("sweep empty", status=1).stderr
+
+
+def test_the_command_prints_a_table_or_json_and_plots():
+    save("a.png")
+    expected = dc.sweep("a.png", [50, 80])
+    assert run("sweep a.png --qualities 50,80 --plot curve.png").stdout == f"{expected}\n"
+    assert load("curve.png").format == "PNG"
+    assert "--force" in run("sweep a.png --plot curve.png", status=1).stderr
+    (record,) = records(run("sweep a.png --qualities 50,80 --json"))
+    assert record["optimized"] == [point._asdict() for point in expected.optimized]
+    assert record["bd_rate"] == expected.bd_rate
+
+
+def test_a_tiny_exact_picture_has_no_ssim_and_no_bd_rate():
+    save("flat.png", PHOTO.convert("L").resize((4, 4)).point(lambda _: 128))
+    (record,) = records(run("sweep flat.png --qualities 50,90 --json"))
+    assert (
+        record["bd_rate"] is record["standard"][0]["psnr"] is record["standard"][0]["ssim"] is None
+    )
+
+
+def test_the_command_encodes_to_a_target():
+    save("in/a.png")
+    run("encode in -o out --target-psnr 36.5")
+    assert Path("out/a.jpg").read_bytes() == dc.encode(PIXELS, target_psnr=36.5)
+    run("encode in/a.png -o a.jpg --target-bytes 1.5KB --no-progressive")
+    assert Path("a.jpg").read_bytes() == dc.encode(PIXELS, target_bytes=1500, progressive=False)
+    assert "can be had" in run("encode in -o tiny --target-bytes 50", status=1).stderr
+    assert "--quality" in run("encode in -o both --target-psnr 30 -q 80", status=1).stderr
+    run("encode in -o wrong --target-bytes lots", status=2)
+
+
+def test_sizes():
+    texts = "50000", "50KB", "50k", "50 KiB", "1.1MB", "7b"
+    assert list(map(byte_count, texts)) == [50_000, 50_000, 50_000, 51_200, 1_100_000, 7]
