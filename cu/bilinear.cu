@@ -1,13 +1,8 @@
 #include "bilinear.h"
 #include "gpu.cuh"
 
-INLINE void prefetch(const void* address) {
-#ifdef __CUDA_ARCH__
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
-
-template <class T> INLINE void interpolate_strip(const Bilinear& p, Neighbours* pairs) {
+template <class T>
+INLINE void interpolate_strip(const Bilinear& p, Neighbours* pairs) {
     Strip<T> strip(p.strips, p.target);
     const int t = threadIdx.x;
     if (t < strip.rows) pairs[t] = row_neighbours<T>(p, strip.top + t);

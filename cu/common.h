@@ -62,7 +62,7 @@ INLINE uint32_t swap_bytes(uint32_t x) { return __builtin_bswap32(x); }
 
 #ifdef __CUDA_ARCH__
 INLINE void prefetch(const void* address) {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 #else
 INLINE void prefetch(const void* address) { __builtin_prefetch(address, 1); }

@@ -87,6 +87,7 @@ constexpr int PLACE_BITS = 6;
 struct ScanShape {
     uint64_t places;  // for each block of its MCU, two bits each: component, DC table, AC table
     uint8_t mcu_blocks;
+    uint8_t slots;  // a bit for each Huffman table that it uses
     uint8_t progressive;
     uint8_t first;  // the band, in zig-zag order
     uint8_t last;

@@ -14,6 +14,7 @@ struct FaultReport {
 // The scans of one frame are next to each other, in the file's order.
 struct HostScanBatch {
     const ScanJob* jobs;
+    const HuffmanSpec* standard_tables;
     int16_t* coefficients;
     uint64_t* masks;  // one for each block
     uint8_t* streams;

@@ -12,8 +12,10 @@ KERNEL(THREADS) unstuff(const ScanBatch batch) {
     const int index = find_job(batch.jobs, batch.count, &ScanJob::first_chunk, blockIdx.x);
     const ScanJob& job = batch.jobs[index];
     const int chunk = blockIdx.x - job.first_chunk, segments = job.segments;
-    const int start = chunk * CHUNK_BYTES + threadIdx.x * THREAD_BYTES;
+    const int skew = uintptr_t(job.data) % THREAD_BYTES;
+    const int start = chunk * CHUNK_BYTES + threadIdx.x * THREAD_BYTES - skew;
     const int count = clamp(job.size - start, 0, THREAD_BYTES);
+    const unsigned in_scan = ((1 << count) - 1) & ~0u << greater(-start, 0);
 
     // A byte's meaning depends only on the one before it. An FF counts once the next one is seen.
     uint4 loaded = {};
@@ -24,8 +26,9 @@ KERNEL(THREADS) unstuff(const ScanBatch batch) {
 #pragma unroll
     for (int i = 0; i < THREAD_BYTES; ++i)
         prefixes |= (byte(i) == MARKER_PREFIX) << i, zeros |= (byte(i) == 0) << i;
-    const unsigned prefixed = prefixes << 1 | (count && start && job.data[start - 1] == 255);
-    const unsigned others = ~prefixes & ((1 << count) - 1);
+    const unsigned prefixed =
+        (prefixes & in_scan) << 1 | (count && start > 0 && job.data[start - 1] == 255);
+    const unsigned others = ~prefixes & in_scan;
     const unsigned markers = others & prefixed & ~zeros, kept = others & ~markers;
 
     unsigned total;
@@ -61,10 +64,11 @@ KERNEL(THREADS) unstuff(const ScanBatch batch) {
 // that hold a whole number of flat MCUs, all such pieces are alike, and share one state.
 INLINE int piece_size(const ScanCodes& codes, int least) {
     int flat_bits = 0;
+#pragma unroll 1
     for (int i = 0; i < codes.period; ++i) {
         const Place place(codes.shape.places, i);
-        flat_bits += codes.tables[place.dc_table()].zero_length() +
-                     codes.tables[FIRST_AC_SLOT + place.ac_table()].zero_length();
+        flat_bits += codes.tables[place.dc_table()].zero_length +
+                     codes.tables[FIRST_AC_SLOT + place.ac_table()].zero_length;
     }
     const int unit = flat_bits ? flat_bits >> lesser(__ffs(flat_bits) - 1, 3) : 1;
     return ceil_div(least, unit) * unit;
@@ -224,7 +228,8 @@ struct Tile {
     INLINE bool load(const ScanBatch& batch, int in_batch, ScanJob& job, ScanCodes& codes) {
         index = find_job(batch.jobs, batch.count, &ScanJob::first_tile, in_batch);
         load_shared<THREADS>(job, batch.jobs[index]);
-        const bool valid = codes.build(job, threadIdx.x, THREADS, [] { __syncthreads(); });
+        const bool valid =
+            codes.build<THREADS>(job, batch.standard_tables, threadIdx.x, [] { __syncthreads(); });
         const uint32_t* const ends = batch.segment_ends + job.first_segment;
         if (__syncthreads_or(!valid) || !ends[job.segments - 1]) return false;
         number = in_batch - job.first_tile, size = piece_size(codes, batch.piece_bytes);

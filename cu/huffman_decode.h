@@ -14,8 +14,15 @@
 #include "frame.h"
 #include "huffman_table.h"
 
+// Where a file has a HuffmanSpec, without its padding.
+struct TablePlace {
+    int32_t offset;
+    int32_t size;  // 0 if the file relies on the standard table
+};
+
 struct ScanJob {
-    const uint8_t* data;  // stuffed, as in the file
+    const uint8_t* file;
+    const uint8_t* data;  // stuffed, in the file
     int64_t stream;       // where its unstuffed bytes go, in the batch's streams
     int32_t size;
     int32_t restart_interval;
@@ -25,7 +32,7 @@ struct ScanJob {
     int32_t first_tile;
     Frame frame;
     ScanShape shape;
-    HuffmanSpec tables[TABLE_SLOTS];
+    TablePlace tables[TABLE_SLOTS];
 };
 
 constexpr int CHUNK_BYTES = 4096;  // what a thread block unstuffs
@@ -45,6 +52,7 @@ struct Guess {
 
 struct ScanBatch {
     const ScanJob* jobs;
+    const HuffmanSpec* standard_tables;
     int16_t* coefficients;
     uint8_t* streams;
     Guess* guesses;          // GUESSES for each piece, or null
@@ -79,64 +87,74 @@ INLINE int next_place(State state, int period) {
     return ((state >> 11) + !!(state >> 5 & 63)) % period;
 }
 
-INLINE bool uses_slot(const ScanShape& shape, int slot) {
-    const bool dc = shape.first == 0 && shape.high_bit == 0, ac = shape.last > 0;
-    bool used = false;
-    for (int i = 0; i < shape.mcu_blocks; ++i) {
-        const Place place(shape.places, i);
-        used |=
-            (dc && slot == place.dc_table()) || (ac && slot == FIRST_AC_SLOT + place.ac_table());
-    }
-    return used;
-}
-
-INLINE bool same_table(const HuffmanSpec* tables, int a, int b) {
-    const uint8_t *x = tables[a].counts, *y = tables[b].counts;
-    for (int i = 0; a != b && i < int(sizeof(HuffmanSpec)); ++i)
-        if (x[i] != y[i]) return false;
-    return true;
-}
-
-// After how many blocks the tables repeat. The bits show a block's place only modulo this: where
-// all components share their tables, a state that counted whole MCUs would never fall into step.
-INLINE int table_period(const ScanJob& job) {
-    for (int period = 1;; ++period) {
-        bool repeats = job.shape.mcu_blocks % period == 0;
-        for (int i = period; repeats && i < job.shape.mcu_blocks; ++i) {
-            const Place a(job.shape.places, i), b(job.shape.places, i - period);
-            repeats = same_table(job.tables, a.dc_table(), b.dc_table()) &&
-                      same_table(job.tables + FIRST_AC_SLOT, a.ac_table(), b.ac_table());
-        }
-        if (repeats) return period;
-    }
-}
-
 struct ScanCodes {
     DecodeTable tables[TABLE_SLOTS];
     uint8_t positions[2 * BLOCK];  // by the zig-zag index after a symbol, which may be past the end
     ScanShape shape;
+
+    // After how many blocks the tables repeat. The bits show a block's place only modulo this:
+    // where all components share tables, a state that counted whole MCUs would never fall into
+    // step.
     int period;
 
-    // All of `workers` call this, each with its own number. `meet` waits for the others.
-    template <class Meet>
-    INLINE bool build(const ScanJob& job, int worker, int workers, const Meet& meet) {
-        if (worker == workers - 1) shape = job.shape, period = table_period(job);
-        for (int k = worker; k < 2 * BLOCK; k += workers)
+    // WORKERS call this, each with its own number. `meet` waits for the others.
+    template <int WORKERS, class Meet>
+    INLINE bool build(const ScanJob& job, const HuffmanSpec* standard, int worker,
+                      const Meet& meet) {
+        constexpr int TEAMS = WORKERS >= 128 ? 4 : 1, TEAM = WORKERS / TEAMS;
+        const int member = worker % TEAM;
+        const auto for_own_slots = [&](const auto& work) {
+            int turn = 0;
+#pragma unroll 1
+            for (int slots = job.shape.slots; slots; slots &= slots - 1)
+                if (turn++ % TEAMS == worker / TEAM) work(lowest_bit(slots));
+        };
+        for_own_slots([&](int slot) { load(job, standard, slot, member, TEAM); });
+        for (int k = worker; k < 2 * BLOCK; k += WORKERS)
             positions[k] = ZIGZAG[clamp(k - 1, 0, 63)];
-        const TableKind ac = job.shape.progressive ? PROGRESSIVE_AC_TABLE : AC_TABLE;
-        int used = 0;
-        for (int slot = 0; slot < TABLE_SLOTS; ++slot) used |= uses_slot(job.shape, slot) << slot;
-        for (int slots = used; slots; slots &= slots - 1) {
-            const int slot = lowest_bit(slots);
-            DecodeTable& table = tables[slot];
-            for (int i = worker; i < LOOKUP_SIZE; i += workers) table.symbols[i] = 0;
-            if (!worker) table.spec = &job.tables[slot], table.kind = slot < 4 ? DC_TABLE : ac;
-        }
         meet();
+        if (!worker) shape = job.shape, period = find_period();
         bool valid = true;
-        for (int slots = used; slots; slots &= slots - 1)
-            valid &= tables[lowest_bit(slots)].enter(worker, workers);
+        for_own_slots([&](int slot) { valid &= tables[slot].fill(member, TEAM); });
         return valid;
+    }
+
+  private:
+    INLINE void load(const ScanJob& job, const HuffmanSpec* standard, int slot, int first,
+                     int step) {
+        DecodeTable& table = tables[slot];
+        const TablePlace place = job.tables[slot];
+        const uint8_t* const from = place.size ? job.file + place.offset : standard[slot].counts;
+        const int size = place.size ? place.size : sizeof table.spec;
+        for (int i = first; i < int(sizeof table.spec); i += step)
+            reinterpret_cast<uint8_t*>(&table.spec)[i] = i < size ? from[i] : 0;
+        const TableKind ac = job.shape.progressive ? PROGRESSIVE_AC_TABLE : AC_TABLE;
+        if (!first) table.kind = slot < FIRST_AC_SLOT ? DC_TABLE : ac, table.zero_length = 0;
+    }
+
+    INLINE bool same_table(int a, int b) const {
+        const auto word = [&](int slot, int i) {
+            return reinterpret_cast<const uint32_t*>(&tables[slot].spec)[i];
+        };
+#pragma unroll 1
+        for (int i = 0; a != b && i < int(sizeof(HuffmanSpec)) / 4; ++i)
+            if (word(a, i) != word(b, i)) return false;
+        return true;
+    }
+
+    INLINE int find_period() const {
+        if (shape.progressive) return shape.mcu_blocks;
+#pragma unroll 1
+        for (int period = 1;; ++period) {
+            bool repeats = shape.mcu_blocks % period == 0;
+#pragma unroll 1
+            for (int i = shape.mcu_blocks - 1; repeats && i >= period; --i) {
+                const Place a(shape.places, i), b(shape.places, i % period);
+                repeats = same_table(a.dc_table(), b.dc_table()) &&
+                          same_table(FIRST_AC_SLOT + a.ac_table(), FIRST_AC_SLOT + b.ac_table());
+            }
+            if (repeats) return period;
+        }
     }
 };
 

@@ -14,15 +14,16 @@ constexpr int FIRST_AC_SLOT = 4;
 constexpr int END_OF_BLOCK = 0;
 constexpr int SIXTEEN_ZEROS = 240;
 
-// Calls visit(n, length, code) for every `step`th code from the nth on. False if the codes do not
-// fit in their lengths.
+// Calls visit(length, code, n, count) for the `count` codes of each length. The first of them is
+// `code`, and is the table's nth. False if the codes do not fit in their lengths.
 template <class Visit>
-INLINE bool for_each_code(const HuffmanSpec& spec, int n, int step, const Visit& visit) {
-    for (int length = 1, first = 0, before = 0; length <= 16; ++length) {
+INLINE bool for_each_length(const HuffmanSpec& spec, const Visit& visit) {
+#pragma unroll 1
+    for (int length = 1, code = 0, n = 0; length <= 16; ++length) {
         const int count = spec.counts[length - 1];
-        if (first + count > 1 << length) return false;
-        for (; n < before + count; n += step) visit(n, length, first + n - before);
-        before += count, first = (first + count) * 2;
+        if (code + count > 1 << length) return false;
+        visit(length, code, n, count);
+        n += count, code = (code + count) * 2;
     }
     return true;
 }
@@ -68,41 +69,50 @@ INLINE int lookup_index(int window) {
 #endif
 }
 
-struct DecodeTable {
-    uint16_t symbols[LOOKUP_SIZE];  // zero before `enter`, and where `search` must tell
-    const HuffmanSpec* spec;
-    TableKind kind;
+INLINE int window_at(int index) {
+    return index < CROWDED_START >> 6 ? index << 6 : index - (CROWDED_START >> 6) + CROWDED_START;
+}
 
-    // Enters every `step`th code from the nth on. False if the table is impossible.
-    INLINE bool enter(int n, int step) {
+struct DecodeTable {
+    uint16_t symbols[LOOKUP_SIZE];  // zero where `search` must tell
+    HuffmanSpec spec;
+    TableKind kind;
+    int zero_length;  // of the code for no DC difference, or for an end of block
+
+    // Fills every `step`th entry from the `first` on. False if the table is impossible.
+    INLINE bool fill(int first, int step) {
         bool valid = true;
-        const bool fits = for_each_code(*spec, n, step, [&](int rank, int length, int code) {
-            const int byte = spec->symbols[rank], span = 1 << (16 - length), window = code * span;
-            valid &= kind != DC_TABLE || byte <= 15;
-            if (length > 10 && window < CROWDED_START) return;
-            const uint16_t symbol = Symbol::of(byte, length, kind).packed;
-            const int last = lookup_index(window + span - 1);
-            for (int i = lookup_index(window); i <= last; ++i) symbols[i] = symbol;
+        int filled = 0;
+        const bool fits = for_each_length(spec, [&](int length, int code, int n, int count) {
+            const int shift = 16 - length, end = lookup_index(((code + count) << shift) - 1) + 1;
+            for (int i = filled + first; count && i < end; i += step) {
+                const int window = window_at(i), rank = (window >> shift) - code;
+                const bool whole = length <= 10 || window >= CROWDED_START;
+                symbols[i] = whole ? Symbol::of(spec.symbols[n + rank], length, kind).packed : 0;
+            }
+            if (count) filled = end;
+            for (int i = first; i < count; i += step) {
+                valid &= kind != DC_TABLE || spec.symbols[n + i] <= 15;
+                if (!spec.symbols[n + i] && is_first_zero(n + i)) zero_length = length;
+            }
         });
+        for (int i = filled + first; i < LOOKUP_SIZE; i += step) symbols[i] = 0;
         return fits && valid;
     }
 
-    // The length of the code for no DC difference, or for an end of block, if it is a common one.
-    INLINE int zero_length() const {
-        for (int length = 1, n = 0; length <= 8; ++length)
-            for (const int end = n + spec->counts[length - 1]; n < end; ++n)
-                if (!spec->symbols[n]) return length;
-        return 0;
+    INLINE bool is_first_zero(int n) const {
+        while (n--)
+            if (!spec.symbols[n]) return false;
+        return true;
     }
 
     INLINE Symbol search(int window) const {
-        for (int length = 1, first = 0, n = 0; length <= 16; ++length) {
-            const unsigned count = spec->counts[length - 1],
-                           rank = (window >> (16 - length)) - first;
-            if (rank < count) return Symbol::of(spec->symbols[n + rank], length, kind);
-            n += count, first = (first + count) * 2;
-        }
-        return {0};
+        Symbol symbol{0};
+        for_each_length(spec, [&](int length, int code, int n, unsigned count) {
+            const unsigned rank = (window >> (16 - length)) - code;
+            if (rank < count) symbol = Symbol::of(spec.symbols[n + rank], length, kind);
+        });
+        return symbol;
     }
 
     // Bits that are no code set `invalid`, and pass for a short end of block.

@@ -7,6 +7,24 @@
 
 #include "huffman_decode.h"
 
+// On the GPU, a warp's lanes all read the same bits in step. Each looks after one of 32 blocks, so
+// that they wait for memory together.
+#ifdef __CUDACC__
+constexpr int LANES = 32;
+INLINE int own_lane() { return threadIdx.x; }
+INLINE uint64_t from_lane(uint64_t x, int lane) { return __shfl_sync(~0u, x, lane); }
+#else
+constexpr int LANES = 1;
+INLINE int own_lane() { return 0; }
+INLINE uint64_t from_lane(uint64_t x, int) { return x; }
+#endif
+
+// What a scan does to a block's AC coefficients.
+struct Change {
+    uint64_t found;        // no longer zero
+    uint64_t corrections;  // a bit for each that was known, the last one lowest
+};
+
 // Blocks and masks start as zeros. A block's mask says which of its AC coefficients are no longer
 // zero, in zig-zag order.
 struct BandDecoder {
@@ -25,9 +43,9 @@ struct BandDecoder {
         return symbol;
     }
 
-    INLINE void first_ac(const DecodeTable& table, int16_t* block, uint64_t& nonzero) {
+    INLINE Change first_ac(const DecodeTable& table, int16_t* block) {
         uint64_t found = 0;
-        for (int k = first - 1; k < last;) {
+        for (int k = first - 1; k < last && !empty_blocks;) {
             uint32_t value_bits;
             const Symbol symbol = read(table, value_bits);
             if (symbol.advance() == Symbol::END) break;
@@ -37,15 +55,15 @@ struct BandDecoder {
             block[zigzag[k]] = symbol.value(value_bits) * (1 << low_bit);
             found |= 1ull << k;
         }
-        nonzero |= found;
+        return {found, 0};
     }
 
     // Runs count only coefficients that are still zero. Each other one that a run passes has a
     // correction bit after the symbol. The masks find both without looking at the block.
-    INLINE void refine_ac(const DecodeTable& table, int16_t* block, uint64_t& nonzero) {
-        const uint64_t band = from_bit(first) & ~from_bit(last + 1), known = nonzero & band;
+    INLINE Change refine_ac(const DecodeTable& table, int16_t* block, uint64_t band,
+                            uint64_t known) {
         uint64_t zeros = band & ~known, uncorrected = known, corrections = 0, found = 0;
-        const auto correct = [&](uint64_t passed) INLINE_LAMBDA {
+        const auto pass = [&](uint64_t passed) INLINE_LAMBDA {
             int count = bit_count(uncorrected & passed);
             uncorrected &= ~passed;
             for (; UNLIKELY(count > 31); count -= 31)
@@ -59,7 +77,7 @@ struct BandDecoder {
             for (int run = symbol.advance(); --run;) zeros &= zeros - 1;
             const uint64_t target = zeros & -zeros;
             zeros ^= target;
-            correct(target - 1);
+            pass(target - 1);
             if (UNLIKELY(symbol.size() != 1 || !target)) {
                 invalid |= symbol.size() > 1, long_run |= symbol.size() == 1;
                 continue;
@@ -67,34 +85,29 @@ struct BandDecoder {
             block[zigzag[lowest_bit(target)]] = (int(sign & 1) * 2 - 1) * (1 << low_bit);
             found |= target;
         }
-        correct(~0ull);
-        nonzero |= found;
-        if (corrections) apply(block, known, corrections << (64 - bit_count(known)));
+        pass(~0ull);
+        return {found, corrections};
     }
 
-    INLINE void apply(int16_t* block, uint64_t known, uint64_t corrections) const {
+    INLINE void correct(int16_t* block, uint64_t known, uint64_t corrections) const {
+        if (corrections) corrections <<= 64 - bit_count(known);
         for (; corrections; corrections <<= 1, known &= known - 1) {
             int16_t& value = block[zigzag[lowest_bit(known)]];
             value += (int(corrections >> 63) << low_bit) * (value >> 15 | 1);
         }
     }
 
-    INLINE void read_dc(const ScanCodes& codes, Place place, int16_t& value) {
-        if (codes.shape.high_bit) return void(value |= bits.take(1) << low_bit);
+    // What the scan adds to a DC coefficient.
+    INLINE int read_dc(const ScanCodes& codes, Place place) {
+        if (codes.shape.high_bit) return bits.take(1) << low_bit;
         uint32_t value_bits;
         const Symbol symbol = read(codes.tables[place.dc_table()], value_bits);
         dc.add(place.component(), symbol.value(value_bits));
-        value = dc.get(place.component()) * (1 << low_bit);
+        return dc.get(place.component()) * (1 << low_bit);
     }
 
-    // Calls step(x) from x on, and returns where it stopped, which is early on a fault.
-    template <class Step>
-    INLINE int until_fault(int x, int stop, BitCount end, const Step& step) {
-        for (; x < stop; ++x) {
-            step(x);
-            if (UNLIKELY(invalid | long_run | (bits.position() > end))) break;
-        }
-        return x;
+    INLINE bool is_sound(BitCount end) const {
+        return !(invalid | long_run | (bits.position() > end));
     }
 };
 
@@ -110,31 +123,49 @@ struct ProgressiveScan {
     int16_t* coefficients;
     uint64_t* masks;
 
-    INLINE int dc_row(BandDecoder& decoder, int y, int begin, int stop, BitCount end) const {
+    // These decode MCUs x to `stop` of row y, and return where they stopped: early on a fault.
+    INLINE int dc_row(BandDecoder& decoder, int y, int x, int stop, BitCount end) const {
         const ScanShape shape = job.shape;
         const McuRow row(job.frame, shape, y);
-        return decoder.until_fault(begin, stop, end, [&](int x) INLINE_LAMBDA {
-            for (int i = 0; i < shape.mcu_blocks; ++i)
-                decoder.read_dc(codes, Place(shape.places, i),
-                                coefficients[BLOCK * row.block(x, i)]);
-        });
+        for (; x < stop; ++x) {
+            for (int i = 0; i < shape.mcu_blocks; ++i) {
+                const int bits = decoder.read_dc(codes, Place(shape.places, i));
+                int16_t& value = coefficients[BLOCK * row.block(x, i)];
+                if (!own_lane()) value = shape.high_bit ? value | bits : bits;
+            }
+            if (UNLIKELY(!decoder.is_sound(end))) break;
+        }
+        return x;
     }
 
     template <bool REFINE>
-    INLINE int ac_row(BandDecoder& decoder, int y, int begin, int stop, BitCount end) const {
+    INLINE int ac_row(BandDecoder& decoder, int y, int x, int stop, BitCount end) const {
         const BlockRow row(job.frame, first_component(job.frame, job.shape), y);
         const DecodeTable& table =
             codes.tables[FIRST_AC_SLOT + Place(job.shape.places, 0).ac_table()];
-        return decoder.until_fault(begin, stop, end, [&](int x) INLINE_LAMBDA {
-            const int64_t n = row[x], ahead = row[lesser(x + 3, stop - 1)];
-            prefetch(coefficients + BLOCK * ahead),
-                prefetch(coefficients + BLOCK * ahead + BLOCK / 2);
-            prefetch(masks + ahead);
-            if (REFINE) decoder.refine_ac(table, coefficients + BLOCK * n, masks[n]);
-            else if (!decoder.empty_blocks)
-                decoder.first_ac(table, coefficients + BLOCK * n, masks[n]);
-            decoder.empty_blocks -= decoder.empty_blocks > 0;
-        });
+        const uint64_t band = from_bit(decoder.first) & ~from_bit(decoder.last + 1);
+        for (bool sound = true; sound && x < stop;) {
+            const bool has_block = x + own_lane() < stop;
+            const int64_t own = row[lesser(x + own_lane(), stop - 1)];
+            const int16_t* const ahead =
+                coefficients + BLOCK * row[lesser(x + own_lane() + 3, stop - 1)];
+            prefetch(ahead), prefetch(ahead + BLOCK / 2);
+            const uint64_t mask = masks[own];
+            Change own_change = {};
+            for (int lane = 0; lane < LANES && sound && x < stop; ++lane, x += sound) {
+                int16_t* const block = coefficients + BLOCK * from_lane(own, lane);
+                const Change change =
+                    REFINE ? decoder.refine_ac(table, block, band, from_lane(mask, lane) & band)
+                           : decoder.first_ac(table, block);
+                if (lane == own_lane()) own_change = change;
+                decoder.empty_blocks -= decoder.empty_blocks > 0;
+                sound = decoder.is_sound(end);
+            }
+            if (REFINE)
+                decoder.correct(coefficients + BLOCK * own, mask & band, own_change.corrections);
+            if (has_block) masks[own] = mask | own_change.found;
+        }
+        return x;
     }
 
     // `reach(y)` is told of each row of the frame's MCUs, and returns when that row may be decoded.

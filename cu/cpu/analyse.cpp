@@ -63,9 +63,11 @@ INLINE void forward_block(const uint8_t* from, int pitch, const float* reciproca
     forward_pass(rows, FIRST_PASS_SHIFT);
     transpose(rows);
     forward_pass(rows, FORWARD_SECOND_SHIFT);
-    const int32_t* const values = reinterpret_cast<const int32_t*>(rows);
-#pragma GCC ivdep
-    for (int i = 0; i < BLOCK; ++i) to[i] = quantise(values[i], reciprocals[i]);
+    for (int v = 0; v < 8; ++v) {
+        Int8 row;
+        for (int u = 0; u < 8; ++u) row[u] = quantise(rows[v][u], reciprocals[8 * v + u]);
+        store(to + 8 * v, __builtin_convertvector(row, Short8));
+    }
 }
 
 INLINE void sample_strip(const PictureJob& job, int mcu_row, int left, int count, Strip& strip) {

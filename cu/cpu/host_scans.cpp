@@ -104,7 +104,7 @@ class HostScan {
 
     void decode() {
         report = {};
-        if (codes.build(job, 0, 1, [] {})) decode_segments();
+        if (codes.build<1>(job, batch.standard_tables, 0, [] {})) decode_segments();
         else note(BAD_TABLE, 0, job.data);
         if (earlier) wait_until([&] { return earlier->rows.load() == INT32_MAX; });
         progress.rows = INT32_MAX;

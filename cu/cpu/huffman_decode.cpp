@@ -101,7 +101,7 @@ bool decode_scan(const ScanBatch& batch, const ScanJob& job, int threads) {
     ScanCodes codes;
     const uint32_t* const ends = batch.segment_ends + job.first_segment;
     const int size = ends[job.segments - 1];
-    if (!codes.build(job, 0, 1, [] {}) || !size) return false;
+    if (!codes.build<1>(job, batch.standard_tables, 0, [] {}) || !size) return false;
     const ScanBlocks scan(job.frame, job.shape, job.restart_interval);
     const int fits = lesser<int64_t>(int64_t(size) * (OWN_BLOCKS / 4) / scan.count, size);
     int share = threads == 1 ? size : clamp(lesser(size / threads, fits), LEAST_SHARE, MOST_SHARE);

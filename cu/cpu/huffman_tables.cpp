@@ -81,8 +81,8 @@ STAGE tables_from_counts(const TableBatch& batch) {
 
 STAGE books_from_tables(const TableBatch& batch) {
     for_each_table(batch, [](HuffmanSpec& table, uint32_t* entries, int) {
-        for_each_code(table, 0, 1, [&](int n, int length, int code) {
-            entries[table.symbols[n]] = code << 8 | length;
+        for_each_length(table, [&](int length, int code, int n, int count) {
+            while (count--) entries[table.symbols[n++]] = code++ << 8 | length;
         });
     });
 }

@@ -16,6 +16,7 @@ from dctcodec.backends.host import threads
 from dctcodec.codec.layout import BLOCK_BYTES, Blocks
 from dctcodec.codec.sources import RECOVERY_HINT, Opened
 from dctcodec.errors import DecodeError
+from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES
 from dctcodec.structs import Struct, constant, enumeration
 
 UNSTUFF = Kernel("huffman_decode", "unstuff", "ScanBatch")
@@ -37,12 +38,12 @@ _CAUSES = {
 }
 
 
-TUNE = {"small": 32, "mid": 64, "large": 128, "few": 1 << 20, "many": 8 << 20, "lead": 5}
+TUNE = {"tiny": 16, "small": 64, "mid": 128, "few": 3 << 20, "lead": 96}
 
 
 def piece_bytes(total: int) -> int:
     """Small pieces give a small batch enough threads; large ones spend less on synchronising."""
-    return TUNE["small" if total < TUNE["few"] else "mid" if total < TUNE["many"] else "large"]
+    return TUNE["tiny" if total < 150_000 else "small" if total < 1 << 20 else "mid"]
 
 
 def worth_a_thread_each(sizes: Sequence[int]) -> bool:
@@ -102,20 +103,16 @@ class _ScanJobs:
     """A ScanJob for each scan, and how much of each kind of memory they take in all."""
 
     def __init__(self, queue: Queue, files: Sequence[Opened]) -> None:
-        starts, sizes = [], []
-        for file in files:
-            start = _native.address(file.jpeg.data)
-            for scan in file.jpeg.scans:
-                starts.append(start + scan.offset)
-                sizes.append(scan.size)
-        uploaded = iter(queue.upload_all(starts, sizes))
-        self.count, self.size = len(sizes), sum(sizes)
+        datas = [file.jpeg.data for file in files]
+        sizes = list(map(len, datas))
+        starts = queue.upload_all(list(map(_native.address, datas)), sizes)
+        self.size = sum(sizes)
         self.piece_bytes = piece = piece_bytes(self.size)
         self.frames: list[bytes] = []
         self.counts: list[int] = []
         jobs, pack = [], _JOB.pack_in_order
         blocks = stream = all_segments = chunks = tiles = 0
-        for file in files:
+        for file, start in zip(files, starts, strict=True):
             layout, width, height = file.layout, file.jpeg.frame.width, file.jpeg.frame.height
             frame, count = layout.frame(blocks, width, height)
             self.frames.append(frame)
@@ -126,13 +123,15 @@ class _ScanJobs:
                 if interval := scan.restart_interval:
                     columns, rows = layout.scan_size(plan, width, height)
                     segments = -(-columns * rows // interval)
-                data = next(uploaded), stream, size, interval, segments, all_segments
+                data = start, start + scan.offset, stream, size, interval, segments, all_segments
                 jobs.append(pack(*data, chunks, tiles, frame, plan.shape, scan.tables))
                 stream += size + _PADDING + 15 & -16
                 all_segments += segments
-                chunks += -(-size // _CHUNK_BYTES)
+                chunks += (size + 15) // _CHUNK_BYTES + 1  # they start at multiples of 16
                 tiles += -(-(size // piece + segments) // _TILE_PIECES)
-        self.address = queue.upload(b"".join(jobs))
+        self.count = len(jobs)
+        self.address = queue.upload(b"".join([*jobs, *STANDARD_HUFFMAN_TABLES]))
+        self.standard_tables = self.address + self.count * _JOB.size  # for Motion JPEG frames
         self.streams = queue.scratch(stream)
         self.blocks, self.segments, self.chunks, self.tiles = blocks, all_segments, chunks, tiles
 
@@ -148,8 +147,22 @@ def _decode_on_backend(queue: Queue, files: Sequence[Opened]) -> tuple[Blocks, N
     words = queue.zeros(word_bytes + 4 * jobs.segments)
     damaged = queue.mailbox(jobs.count)
     damaged.fill(0)
-    memory = coefficients, jobs.streams, guesses, masks, words, words + word_bytes
-    sizes = jobs.count, jobs.chunks, jobs.tiles, TUNE["lead"], jobs.piece_bytes
+    memory = (
+        jobs.standard_tables,
+        coefficients,
+        jobs.streams,
+        guesses,
+        masks,
+        words,
+        words + word_bytes,
+    )
+    sizes = (
+        jobs.count,
+        jobs.chunks,
+        jobs.tiles,
+        -(-TUNE["lead"] // jobs.piece_bytes),
+        jobs.piece_bytes,
+    )
     batch = UNSTUFF.parameters.pack_in_order(
         jobs.address, *memory, _native.address(damaged), *sizes
     )
@@ -173,6 +186,7 @@ def decode_on_host(
         reports = np.empty((jobs.count, _REPORT.size // 4), np.int32)
         batch = _DECODE_HOST_SCANS.parameters.pack(
             jobs=jobs.address,
+            standard_tables=jobs.standard_tables,
             coefficients=coefficients,
             masks=host.scratch(8 * jobs.blocks),
             streams=jobs.streams,

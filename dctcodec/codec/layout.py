@@ -86,6 +86,7 @@ def _plan(components: Components, header: ScanHeader) -> ScanPlan:
         blocks = 1 if alone else components[place].h * components[place].v
         places += [place | dc << 2 | ac << 4] * blocks
     packed = sum(bits << _PLACE_BITS * index for index, bits in enumerate(places))
-    shape = _SHAPE.pack(**header._asdict(), places=packed, mcu_blocks=len(places))
+    slots = sum(1 << slot for slot in header.slots if slot < 8)
+    shape = _SHAPE.pack(**header._asdict(), slots=slots, places=packed, mcu_blocks=len(places))
     first = components[header.components[0]]
     return ScanPlan(shape, len(places), first.h if alone else 1, first.v if alone else 1)

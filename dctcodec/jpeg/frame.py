@@ -79,7 +79,7 @@ class ScanHeader(NamedTuple):
 @dataclass(slots=True)
 class Scan:
     header: ScanHeader
-    tables: bytes  # all eight Huffman slots
+    tables: bytes  # for each of the eight Huffman slots, an offset and a size as int32, or zeros
     restart_interval: int
     offset: int  # of its entropy-coded data
     size: int  # a sequential file's last scan is given the rest of the file

@@ -3,6 +3,7 @@
 Most files share these with many others, so what takes time is cached by its bytes.
 """
 
+from array import array
 from functools import lru_cache
 
 import numpy as np
@@ -78,14 +79,11 @@ def read_steps(body: bytes) -> dict[int, bytes]:
     return tables
 
 
-@lru_cache(64)
-def read_huffman_tables(body: bytes) -> list[tuple[int, bytes]]:
-    """The tables of a DHT segment, each after its slot (B.2.4.2)."""
-    tables, at = [], 0
-    while len(body) - at > 16:
-        name = body[at]
-        start, at = at + 1, at + 17 + sum(body[at + 1 : at + 17])
-        if name & 0xEC or at > len(body) or at - start > HUFFMAN_TABLE_SIZE:
+def find_huffman_tables(data: bytes, at: int, end: int, places: "array[int]") -> None:
+    """Notes the offset and size of each table in a DHT segment, by its slot (B.2.4.2)."""
+    while end - at > 16:
+        name, size = data[at], 16 + sum(data[at + 1 : at + 17])
+        if name & 0xEC or at + size >= end or size > HUFFMAN_TABLE_SIZE:
             raise DecodeError("a table has an impossible number or too many codes")
-        tables.append((name >> 2 | name & 3, body[start:at].ljust(HUFFMAN_TABLE_SIZE, b"\0")))
-    return tables
+        places[name >> 2 | name & 3] = at + 1 | size << 32
+        at += 1 + size

@@ -2,18 +2,19 @@
 
 import re
 import struct
+from array import array
 
 from dctcodec import _native
 from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg import markers
 from dctcodec.jpeg.frame import Frame, Jpeg, Scan, Segment
-from dctcodec.jpeg.headers import read_components, read_huffman_tables, read_scan_header, read_steps
+from dctcodec.jpeg.headers import find_huffman_tables, read_components, read_scan_header, read_steps
 from dctcodec.jpeg.markers import APP0, APP14, APP15, COM, DHT, DQT, DRI, EOI, FRAMES, SOI, SOS
-from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES
 
 MOST_SCANS = 500
 
 _NO_STEPS = bytes(128)
+_NO_TABLES = array("q", [0] * 8)
 
 # Fill bytes, stray bytes, and the markers that have no length and mean nothing here are skipped.
 _NEXT_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
@@ -45,7 +46,7 @@ def parse(data: bytes) -> Jpeg:
     segments: list[Segment] = []
     steps: list[bytes] = []
     quant_tables: dict[int, bytes] = {}
-    huffman_tables = list(STANDARD_HUFFMAN_TABLES)  # Motion JPEG frames rely on these
+    huffman_tables = _NO_TABLES[:]
     restart_interval = uncoded = 0
     size, end = len(data), 2
     cut_short = ""
@@ -67,8 +68,7 @@ def parse(data: bytes) -> Jpeg:
             break
         try:
             if marker == DHT:
-                for slot, table in read_huffman_tables(data[start:end]):
-                    huffman_tables[slot] = table
+                find_huffman_tables(data, start, end, huffman_tables)
             elif marker == DQT:
                 quant_tables.update(read_steps(data[start:end]))
             elif marker == SOS:
@@ -86,7 +86,7 @@ def parse(data: bytes) -> Jpeg:
                         raise DecodeError("an earlier scan has coded the same component")
                 is_last = not (uncoded or header.progressive)
                 start, end = end, size if is_last else _native.scan_end(data, end)
-                tables = b"".join(huffman_tables)
+                tables = huffman_tables.tobytes()
                 scans.append(Scan(header, tables, restart_interval, start, end - start))
                 if is_last:
                     break
