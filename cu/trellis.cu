@@ -51,5 +51,6 @@ KERNEL(THREADS) choose_dc(const __grid_constant__ Trellis t) {
     const int component = blockIdx.x % t.components;
     const int begin = (blockIdx.x / t.components * THREADS + threadIdx.x) * DC_STRETCH;
     const DcChain chain(t, component);
-    if (begin < chain.count) choose_dc_stretch(t, chain, component, begin);
+    const auto add = [](uint32_t* counter, uint32_t n) { atomicAdd(counter, n); };
+    if (begin < chain.count) choose_dc_stretch(t, chain, component, begin, add);
 }

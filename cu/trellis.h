@@ -23,10 +23,14 @@ struct Quantiser {
     int32_t steps[BLOCK];
 };
 
-// For each frequency, the sums that fit its step to the chosen levels by least squares.
+constexpr int DC_VALUES = 2048;
+
+// What a component's steps are fitted to: sums for least squares, and the colours of flat areas.
 struct StepFit {
     int64_t drift[BLOCK];   // of level * (aim - value)
     int64_t energy[BLOCK];  // of level * level
+    uint32_t
+        repeats[DC_VALUES];  // the blocks whose DC aim is that of the one before, from black up
 };
 
 constexpr int TRELLIS_TILE_BLOCKS = 128;
@@ -222,7 +226,10 @@ struct DcChain {
     }
 };
 
-INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int component, int begin) {
+// `add(counter, n)` must be atomic.
+template <class Add>
+INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int component, int begin,
+                              const Add& add) {
     constexpr int WHITE = 127 * 8 << AIM_BITS, BLACK = -(128 * 8 << AIM_BITS);
     const int step = t.quantisers[component].steps[0] << AIM_BITS;
     const uint32_t weight = t.quantisers[component].weights[0];
@@ -230,10 +237,16 @@ INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int compon
     const int count = lesser(end + DC_OVERLAP, chain.count) - start;
     int16_t floors[DC_STRETCH + 2 * DC_OVERLAP];
     uint32_t from_upper[2] = {};
-    int costs[2] = {}, last = 0;
+    int costs[2] = {}, last = 0, last_aim = 0, repeats = 0;
+    const auto note_repeats = [&]() INLINE_LAMBDA {
+        if (repeats) add(t.fits[component].repeats + descale(last_aim - BLACK, AIM_BITS), repeats);
+        repeats = 0;
+    };
     for (int i = 0; i < count; ++i) {
         const int aim = clamp<int>(t.aims[chain[start + i]], BLACK, WHITE);
         const int floor = floors[i] = (aim + 1024 * step) / step - 1024;
+        if (aim != last_aim) note_repeats(), last_aim = aim;
+        else repeats += start + i >= begin && start + i < end;
         int next[2];
 #pragma unroll
         for (int up = 0; up < 2; ++up) {
@@ -245,6 +258,7 @@ INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int compon
         }
         costs[0] = next[0], costs[1] = next[1], last = floor;
     }
+    note_repeats();
     for (int i = count - 1, up = costs[1] < costs[0]; start + i >= begin; --i) {
         if (start + i < end) t.coefficients[chain[start + i]] = floors[i] + up;
         up = (up ? from_upper[1] : from_upper[0]) >> i & 1;

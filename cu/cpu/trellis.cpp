@@ -10,7 +10,7 @@ constexpr int TASK_BLOCKS = 1024;
 VECTORISED void choose_rows(const Trellis& t, const AcPlan& plan, int component, int top,
                             int bottom) {
     const Component c = t.frame.sampling.components[component];
-    StepFit fit = {};
+    int64_t drifts[BLOCK] = {}, energies[BLOCK] = {};
     for (int y = top; y < bottom; ++y) {
         const BlockRow row(t.frame, c, y);
         for (int x = 0; x < t.frame.mcu_columns * c.h; ++x) {
@@ -18,13 +18,13 @@ VECTORISED void choose_rows(const Trellis& t, const AcPlan& plan, int component,
             int16_t* const block = t.coefficients + BLOCK * row[x];
             memset(block, 0, BLOCK * sizeof *block);
             AcSearch(plan, aims).for_each_level(aims, [&](int at, int level, int drift) {
-                block[at] = level, fit.drift[at] += drift, fit.energy[at] += level * level;
+                block[at] = level, drifts[at] += drift, energies[at] += level * level;
             });
         }
     }
     for (int at = 0; at < BLOCK; ++at) {
-        __atomic_fetch_add(t.fits[component].drift + at, fit.drift[at], __ATOMIC_RELAXED);
-        __atomic_fetch_add(t.fits[component].energy + at, fit.energy[at], __ATOMIC_RELAXED);
+        __atomic_fetch_add(t.fits[component].drift + at, drifts[at], __ATOMIC_RELAXED);
+        __atomic_fetch_add(t.fits[component].energy + at, energies[at], __ATOMIC_RELAXED);
     }
 }
 
@@ -42,10 +42,14 @@ STAGE choose_ac(const Trellis& t) {
 }
 
 STAGE choose_dc(const Trellis& t) {
+    const auto add = [](uint32_t* counter, uint32_t n) {
+        __atomic_fetch_add(counter, n, __ATOMIC_RELAXED);
+    };
     for (int component = 0; component < t.components; ++component) {
         const DcChain chain(t, component);
         parallel_ranges(chain.count, 128 * DC_STRETCH, [&](int begin, int end) {
-            for (; begin < end; begin += DC_STRETCH) choose_dc_stretch(t, chain, component, begin);
+            for (; begin < end; begin += DC_STRETCH)
+                choose_dc_stretch(t, chain, component, begin, add);
         });
     }
 }

@@ -15,6 +15,8 @@ from dctcodec.targets.prices import BIT
 from dctcodec.targets.subject import Subject
 
 AIM_ONE = 1 << constant("AIM_BITS")
+DC_VALUES = constant("DC_VALUES")
+STEP_FIT = np.dtype([("drift", "i8", 64), ("energy", "i8", 64), ("repeats", "u4", DC_VALUES)])
 
 _AIM_BLOCKS = Kernel("aim", "aim_blocks", "Aiming")
 _CHOOSE_AC, _CHOOSE_DC = (Kernel("trellis", name, "Trellis") for name in ("choose_ac", "choose_dc"))
@@ -46,6 +48,7 @@ class Draft:
         self._residuals, layout = subject.residuals(), recipe.layout
         mcus = self.blocks.counts[0] // layout.mcu_blocks
         self._luma_blocks = mcus * layout.mcu_width * layout.mcu_height // 64
+        self.block_counts = [self._luma_blocks] + [mcus] * (len(steps) - 1)
         gains = filter_gains(form.sampling[0])
         self._inverse_gains = subject.queue.upload(
             bytes(np.rint(_GAIN_ONE / gains).astype(np.int16))
@@ -77,7 +80,7 @@ class Draft:
         weights: NDArray[np.float64],
         script: Script,
         prices: bytes,
-    ) -> NDArray[np.int64]:
+    ) -> NDArray[np.void]:
         """Chooses the levels of the first `len(steps)` components.
 
         `weights` are the bits that a unit of squared error is worth. The result has a StepFit for
@@ -89,7 +92,7 @@ class Draft:
         quantisers[:, 1] = steps
         shapes = b"".join(scan.shape for scan in counting_recipe(self._form, script).layout.scans)
         inputs = queue.upload(bytes(quantisers) + shapes + prices)
-        fits = queue.temporary((count, 2, 64), np.dtype(np.int64))
+        fits = queue.temporary((count,), STEP_FIT)
         trellis = _CHOOSE_AC.parameters.pack(
             aims=self._aims,
             coefficients=self.blocks.address,

@@ -15,6 +15,9 @@ class Score(NamedTuple):
     error: float  # the sum of squares over all samples
     size: float  # in bytes
 
+    def is_within(self, limits: "Score") -> bool:
+        return self.error <= limits.error and self.size <= limits.size
+
 
 class Goal(ABC):
     """A limit on one half of a score. `exchange` is λ: the error that one bit is worth."""
@@ -132,7 +135,7 @@ class Best:
 
     def offer(self, file: bytes, error: float) -> Score:
         score = Score(error, len(file))
-        if score.error <= self.limits.error and score.size <= self.limits.size:
+        if score.is_within(self.limits):
             self.file, self.score = file, score
         return score
 

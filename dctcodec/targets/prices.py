@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from dctcodec.arrays import address
 from dctcodec.backends.host import library
+from dctcodec.jpeg.frame import ScanHeader
 from dctcodec.jpeg.tables import HUFFMAN_TABLE_SIZE
 from dctcodec.structs import Struct, constant
 from dctcodec.targets.forms import Script
@@ -60,11 +61,11 @@ class Census:
     def part(self, script: Script) -> Self:
         return type(self)(script, self._counts[list(map(self._script.index, script))])
 
-    def sizes(self, scale: float = 1.0) -> NDArray[np.float64]:
+    def sizes(self, scale: float) -> dict[ScanHeader, float]:
         """Each scan's bytes without stuffing, in a picture `scale` times as large."""
         bits = (self._counts * (self._code_lengths + self._facts.following)).sum(1)
         headers = self._facts.header_bytes + (self._counts > 0).sum(1)
-        return np.asarray(bits * (scale / 8) + headers)
+        return dict(zip(self._script, (bits * (scale / 8) + headers).tolist(), strict=True))
 
     def prices(self, settled: bool) -> bytes:
         """A price list for each scan, as cu/trellis.h reads them.

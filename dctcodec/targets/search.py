@@ -6,8 +6,8 @@ from dctcodec.codec.entropy_encode import Outgoing
 from dctcodec.codec.recipe import Recipe, standard_tables
 from dctcodec.errors import TargetError
 from dctcodec.targets.forms import FULL, HALVED, HALVED_ACROSS, Form, Freedom
-from dctcodec.targets.goals import Best, Goal
-from dctcodec.targets.standard import earlier_quality, try_qualities, try_tables
+from dctcodec.targets.goals import Best, Goal, Score
+from dctcodec.targets.standard import Rival, earlier_quality
 from dctcodec.targets.steps import Steps
 from dctcodec.targets.subject import Subject
 from dctcodec.targets.tuning import Tuning
@@ -16,6 +16,8 @@ PASSES = 30  # about how many plain encodes a search costs
 
 _EXCHANGE_PER_ERROR = 1.4  # λ over a pixel's squared error, in a typical photo
 _INFORMED = 0.2  # as an excess: a λ that is a better start for the next form than the guess
+_GAP, _LARGE_GAP = 0.002, 0.004  # as excesses: 0.009 and 0.017 dB
+_SAMPLE_MARGIN = 1.15
 
 # These are shares of the size.
 _TO_LEARN = 0.06  # what a form may yet save after its first round
@@ -54,17 +56,22 @@ class _Searcher:
         self._earlier_tables = standard_tables(form.mode, quality) if quality else None
 
     def run(self, goal: Goal) -> Best:
-        best = Best(goal)
+        best, sampled = Best(goal), self._sample is not self._whole
         for tuning in self._contenders(goal):
-            self._finish(tuning, best)
+            self._refine(tuning)
+            error, size = tuning.score
+            if sampled:
+                self._extend(tuning)
+            tuning.close(best, _LARGE_GAP if sampled else _GAP)
             if best.is_met:
                 break
-        step = tuning.steps.typical(tuning.exchange)
+        # A sample rules out a rival only if it loses there by a wide margin.
+        limits = Score(error, size * _SAMPLE_MARGIN)
+        step = None if self._tables else tuning.steps.typical(tuning.exchange)
         for form in self._forms:
-            if tables := self._tables or self._earlier_tables:
-                try_tables(self._whole, form, self._progressive, tables, best)
-            if not self._tables:
-                try_qualities(self._whole, form, self._progressive, step, best)
+            rival = Rival(form, self._progressive, self._tables or self._earlier_tables, step)
+            if not sampled or not best.is_met or rival.can_match(self._sample, limits):
+                rival.compete(self._whole, best)
         return best
 
     def _contenders(self, goal: Goal) -> list[Tuning]:
@@ -109,17 +116,18 @@ class _Searcher:
         race()
         return tunings
 
-    def _finish(self, tuning: Tuning, best: Best) -> None:
+    def _refine(self, tuning: Tuning) -> None:
         tuning.choose_script()
         tuning.round()
         for _ in range(_MOST_ROUNDS):
             tuning.round(settled=True)
             if tuning.is_near and not tuning.is_improving:
                 break
-        if self._sample is not self._whole:
-            tuning.start(self._whole)
-            for done in range(1, _MOST_WHOLE_ROUNDS + 1):
-                tuning.round(settled=True)
-                if done > 1 and tuning.is_near:
-                    break
-        tuning.close(best)
+
+    def _extend(self, tuning: Tuning) -> None:
+        """From the sample to the whole picture."""
+        tuning.start(self._whole)
+        for done in range(1, _MOST_WHOLE_ROUNDS + 1):
+            tuning.round(settled=True)
+            if done > 1 and tuning.is_near:
+                break

@@ -1,5 +1,8 @@
 """The standard encoder's files as rivals, so that a search never does worse than Pillow."""
 
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
@@ -7,61 +10,79 @@ from numpy.typing import NDArray
 
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.layout import BLOCK_BYTES
-from dctcodec.codec.recipe import Recipe, standard_tables
+from dctcodec.codec.recipe import standard_tables
 from dctcodec.jpeg.tables import ZIGZAG, quant_table
-from dctcodec.targets.forms import FULL, Form, counting_recipe
+from dctcodec.targets.forms import FULL, Form
 from dctcodec.targets.goals import Best, Score
-from dctcodec.targets.prices import Census
 from dctcodec.targets.subject import Subject, gather
 
+_GUESSES = 3  # before plain bisection
 _TELLING = ZIGZAG[1:10]  # the frequencies that are seldom zero
 _TELLING_BLOCKS = 1024
 _MAGNITUDES = 256
 
-
-def try_qualities(
-    subject: Subject, form: Form, progressive: bool | None, step: float, best: Best
-) -> None:
-    """Bisects the qualities, from the one that rivals a flat table of this `step`.
-
-    One that is both too large and too poor rules out all the others, and that is usually the first.
-    """
-    percent = 1.65 * step**1.3
-    quality = round(min(max(100 - percent / 2 if percent < 100 else 5000 / percent, 1), 100))
-    low, high, reach = 1, 100, max(1, min(quality // 3, (100 - quality) // 2))
-    while low <= high:
-        score = try_tables(subject, form, progressive, standard_tables(form.mode, quality), best)
-        if score.error > best.limits.error:
-            low = quality + 1
-        if score.size > best.limits.size:
-            high = quality - 1
-        quality = min(max((low + high) // 2, quality - reach), quality + reach)
-        reach *= 2
-
-
-def try_tables(
-    subject: Subject, form: Form, progressive: bool | None, tables: tuple[bytes, ...], best: Best
-) -> Score:
-    """Offers the file that Pillow would write. Its size is a lower bound, unless it was of use."""
-    sequential = _recipe(form, tables, False)
-    kinds = (False, True) if progressive is None else (progressive,)
-    recipes = [_recipe(form, tables, kind) for kind in kinds]
-    scans = sum((recipe.headers for recipe in recipes), ())
-    with subject.backend.queue() as queue:
-        blocks = analyse(queue, [subject.pixels], [subject.mode], [sequential])
-        measured = subject.compare(queue, blocks, form.mode, sequential.steps)
-        census = Census(scans, subject.writer(queue, blocks, counting_recipe(form, scans)).counts())
-        error, scan_sizes = int(measured[0]), dict(zip(scans, census.sizes().tolist(), strict=True))
-        overhead, sizes = subject.overhead(len(form.sampling), len(set(sequential.numbers))), []
-        for recipe in recipes:
-            size: float = overhead + sum(map(scan_sizes.__getitem__, recipe.headers))
-            if error <= best.limits.error and size <= best.limits.size:
-                size = best.offer(subject.writer(queue, blocks, recipe).finish()[0], error).size
-            sizes.append(size)
-    return Score(error, min(sizes))
-
-
 _recipe = lru_cache(256)(Form.recipe)
+_tables = lru_cache(256)(standard_tables)
+
+
+@dataclass(frozen=True)
+class Rival:
+    """What Pillow writes in one form, with fitted Huffman tables and either kind of scans.
+
+    It tries the `known` tables, and with a `step` also the qualities, from the one that competes
+    with a flat table of that step.
+    """
+
+    form: Form
+    progressive: bool | None
+    known: tuple[bytes, ...] | None
+    step: float | None
+
+    def can_match(self, sample: Subject, limits: Score) -> bool:
+        return any(score.is_within(limits) for score in self._trials(sample, lambda: limits, None))
+
+    def compete(self, subject: Subject, best: Best) -> None:
+        deque(self._trials(subject, lambda: best.limits, best), 0)
+
+    def _trials(
+        self, subject: Subject, limits: Callable[[], Score], best: Best | None
+    ) -> Iterator[Score]:
+        """A quality that is both too large and too poor rules out the rest."""
+        if self.known:
+            yield self._trial(subject, self.known, best)
+        if not self.step:
+            return
+        low, high, percent, tries = 1, 100, 1.5 * self.step**1.25, 0
+        while low <= high:
+            guess = round(100 - percent / 2 if percent < 100 else 5000 / percent)
+            quality = min(max(guess, low), high) if tries < _GUESSES else (low + high) // 2
+            yield (score := self._trial(subject, _tables(self.form.mode, quality), best))
+            most = limits()
+            if score.error > most.error:
+                low = quality + 1
+            if score.size > most.size:
+                high = quality - 1
+            # The error is roughly proportional to the tables' scale. Aim just above its limit.
+            percent, tries = percent * 1.1 * (most.error + 2) / (score.error + 2), tries + 1
+
+    def _trial(self, subject: Subject, tables: tuple[bytes, ...], best: Best | None) -> Score:
+        """Offers the file if it could be the best. If not, its size is only a lower bound."""
+        form, sequential = self.form, _recipe(self.form, tables, False)
+        kinds = (False, True) if self.progressive is None else (self.progressive,)
+        recipes = [_recipe(form, tables, kind) for kind in kinds]
+        scans = sum((recipe.headers for recipe in recipes), ())
+        overhead = subject.overhead(len(form.sampling), len(set(sequential.numbers)))
+        with subject.backend.queue() as queue:
+            blocks = analyse(queue, [subject.pixels], [subject.mode], [sequential])
+            measured = subject.compare(queue, blocks, form.mode, sequential.steps)
+            sizes = subject.census(queue, blocks, form, scans).sizes(subject.size_scale)
+            error, scores = int(measured[0]) * subject.error_scale, []
+            for recipe in recipes:
+                score = Score(error, overhead + sum(sizes[scan] for scan in recipe.headers))
+                if best and score.is_within(best.limits):
+                    score = best.offer(subject.write(queue, blocks, recipe), error)
+                scores.append(score)
+        return min(scores)
 
 
 def earlier_quality(subject: Subject, form: Form) -> int | None:
@@ -69,7 +90,7 @@ def earlier_quality(subject: Subject, form: Form) -> int | None:
 
     Those tables lose almost nothing the second time, which no search over their neighbours finds.
     """
-    recipe: Recipe = _recipe(form.subsampled(FULL), standard_tables(form.mode, 100), False)
+    recipe = _recipe(form.subsampled(FULL), _tables(form.mode, 100), False)
     with subject.backend.queue() as queue:
         blocks = analyse(queue, [subject.pixels], [subject.mode], [recipe])
         mcus = blocks.counts[0] // recipe.layout.mcu_blocks

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dctcodec.jpeg.tables import ZIGZAG
-from dctcodec.targets.draft import AIM_ONE, filter_gains
+from dctcodec.targets.draft import AIM_ONE, DC_VALUES, filter_gains
 from dctcodec.targets.forms import Form
 
 # The RGB error that a unit of error in Y, Cb or Cr causes, once luma has absorbed what it can.
@@ -17,6 +17,7 @@ _SHAPE = 1 + np.add.outer(np.arange(8), np.arange(8)).ravel() / 140
 _SHAPE[0] = 0.9
 _CHROMA_SHAPE = 0.95
 _OVERSHOOT = 1.5  # least squares holds the levels still, and so moves a step too little
+_FLAT_SHARE = 0.05  # of the blocks: fewer do not sway a DC step
 
 # Equal steps round up one by one, high frequencies first, so that the tables follow λ smoothly.
 _DITHER = 0.2 + 0.6 * np.argsort(ZIGZAG) / 63
@@ -33,6 +34,7 @@ class Steps:
         self.fixed = isinstance(tables, tuple)
         self.count = min(tables if isinstance(tables, int) else len(tables), count)
         self._numbers = list(form.numbers(self.count))
+        self._flats: dict[int, _Flats] = {}
         if isinstance(tables, tuple):
             self._tables = np.array([np.frombuffer(table, np.uint16) for table in tables])
         else:
@@ -43,16 +45,47 @@ class Steps:
         """A row for each component."""
         if self.fixed:
             return self._tables[self._numbers]
-        steps = self._shape[self._numbers] * math.sqrt(exchange) + _DITHER
-        return np.asarray(steps.clip(1, 255), np.uint16)
+        ideal = self._shape * math.sqrt(exchange)
+        tables = np.asarray((ideal + _DITHER).clip(1, 255), np.uint16)
+        for number, flats in self._flats.items():
+            usual = min(max(ideal[number, 0], 1), 255)
+            tables[number, 0] = flats.best_step(usual, self.weights[number, 0] / exchange)
+        return tables[self._numbers]
 
     def typical(self, exchange: float) -> float:
         """The flat luma step that goes with λ."""
         return math.sqrt(exchange / (_EXCHANGE_PER_STEP * self.weights[0, 0]))
 
-    def learn(self, fits: NDArray[np.int64], exchange: float) -> None:
+    def learn(self, fits: NDArray[np.void], blocks: list[int], exchange: float) -> None:
         """Moves each step to where its levels would best match their aims."""
-        if not self.fixed:
-            drift, energy = np.add.reduceat(fits, np.arange(self.count)).transpose(1, 0, 2)
-            change = _OVERSHOOT * drift / (AIM_ONE * math.sqrt(exchange) * (energy + 2))
-            self._shape += change.clip(-self._shape / 2, self._shape / 2)
+        if self.fixed:
+            return
+        starts = np.arange(self.count)
+        drift, energy = (np.add.reduceat(fits[name], starts) for name in ("drift", "energy"))
+        change = _OVERSHOOT * drift / (AIM_ONE * math.sqrt(exchange) * (energy + 2))
+        self._shape += change.clip(-self._shape / 2, self._shape / 2)
+        repeats = np.add.reduceat(fits["repeats"], starts)
+        self._flats = {
+            number: _Flats(repeats[number], total)
+            for number, total in enumerate(np.add.reduceat(blocks, starts).tolist())
+            if repeats[number].sum() > _FLAT_SHARE * total
+        }
+
+
+class _Flats:
+    """The flat areas of a drawing, where one DC step may be exact and the next a level off."""
+
+    def __init__(self, repeats: NDArray[np.uint32], blocks: int) -> None:
+        (places,) = repeats.nonzero()
+        places = places[(places > 0) & (places < 255 * 8)]  # any step can pass black or white
+        self._aims, self._counts = places - DC_VALUES // 2, repeats[places]
+        self._others = blocks - int(self._counts.sum())
+
+    def best_step(self, usual: float, weight: float) -> int:
+        """`usual` suits the other blocks. `weight` is the bits that a squared error is worth."""
+        steps = np.arange(math.ceil(0.7 * usual), min(math.ceil(1.3 * usual), 255) + 1)
+        values = np.rint(self._aims / steps[:, None]) * steps[:, None]
+        decoded = 8 * ((values + 4) // 8).clip(-128, 127)
+        errors = (np.square(decoded - self._aims) * self._counts).sum(1)
+        detours = (self._others + 1) * np.log(steps / usual) ** 2 / math.log(2)
+        return int(steps[np.argmin(weight * errors + detours)])

@@ -14,6 +14,8 @@ from dctcodec.codec.layout import Blocks
 from dctcodec.codec.recipe import Recipe
 from dctcodec.codec.reconstruct import FILE_SPACES, PICTURE_SPACES, Rendering, reconstruct
 from dctcodec.structs import Struct
+from dctcodec.targets.forms import Form, Script, counting_recipe
+from dctcodec.targets.prices import Census
 
 _COPY_STRIPS = Kernel("aim", "copy_strips", "StripCopy")
 _COMPARE_PIXELS = Kernel("aim", "compare_pixels", "Comparison")
@@ -86,7 +88,13 @@ class Subject:
         queue.run(_COMPARE_PIXELS, self.height, comparison)
         return queue.download(error)
 
-    def writer(self, queue: Queue, blocks: Blocks, recipe: Recipe) -> FileWriter:
+    def census(self, queue: Queue, blocks: Blocks, form: Form, scans: Script) -> Census:
+        return Census(scans, self._writer(queue, blocks, counting_recipe(form, scans)).counts())
+
+    def write(self, queue: Queue, blocks: Blocks, recipe: Recipe) -> bytes:
+        return self._writer(queue, blocks, recipe).finish()[0]
+
+    def _writer(self, queue: Queue, blocks: Blocks, recipe: Recipe) -> FileWriter:
         """Any script can code blocks that are stored in sequential order."""
         return FileWriter(queue, blocks, [Outgoing(recipe, self.width, self.height, self.start)])
 

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dctcodec.backends import Queue
-from dctcodec.targets.draft import Draft
+from dctcodec.targets.draft import STEP_FIT, Draft
 from dctcodec.targets.forms import (
     Form,
     Script,
     best_script,
     candidate_scans,
-    counting_recipe,
     first_script,
 )
 from dctcodec.targets.goals import Best, Goal, Score, SizeGoal
@@ -29,10 +28,9 @@ _SLOPE, _LEVELS_SLOPE = 0.8, 0.28
 _LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
 
 _NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
-_CLOSE = 0.002  # 0.009 dB, or 0.2% of a size
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
-_MOST_TRIES = 12
+_MOST_TRIES = 18
 
 
 class Tuning:
@@ -43,7 +41,8 @@ class Tuning:
     ) -> None:
         self.form, self.steps, self.rounds = form, steps, 0
         self.score, self.is_improving = Score(math.inf, math.inf), True
-        self._fits = np.zeros(0, np.int64)
+        self._fits = np.zeros(0, STEP_FIT)
+        self._blocks: list[int] = []
         self._tracker = Tracker(math.log(exchange) if exchange else _FINEST, _FINEST, _COARSEST)
         self._progressive, self._goal = progressive, goal
         self._script = first_script(form, progressive)
@@ -77,16 +76,17 @@ class Tuning:
         with subject.backend.queue() as queue:
             self._draft.aim(queue, self._tables)
             if self.rounds:
-                self.steps.learn(self._fits, self.exchange)
+                self.steps.learn(self._fits, self._blocks, self.exchange)
                 self._tracker.move(_SLOPE * self._goal.slope(self.score, self.exchange))
             self._tables = self.steps.at(self.exchange)
             weights, prices = self.steps.weights / self.exchange, self._census.prices(settled)
             self._fits = self._draft.choose(queue, self._tables, weights, self._script, prices)
+            self._blocks = self._draft.block_counts
             error = self._draft.compare(queue, self._tables)
             self._census = self._count(queue, self._script)
-        size = self._census.sizes(subject.size_scale * _STUFFING).sum()
+        size = sum(self._census.sizes(subject.size_scale * _STUFFING).values())
         size += subject.overhead(len(self._tables), self.steps.count)
-        self.score = Score(int(error[0]) * subject.error_scale, float(size))
+        self.score = Score(int(error[0]) * subject.error_scale, size)
         self._tracker.see(self._goal.excess(self.score))
         self.is_improving = self.projected(-_WORTHWHILE) < before
         self.rounds += 1
@@ -96,12 +96,11 @@ class Tuning:
             scans = candidate_scans(self.form, self._progressive)
             with self._subject.backend.queue() as queue:
                 census = self._count(queue, scans)
-            sizes = census.sizes(self._subject.size_scale).tolist()
-            self._script = best_script(self.form, dict(zip(scans, sizes, strict=True)))
+            self._script = best_script(self.form, census.sizes(self._subject.size_scale))
             self._census = census.part(self._script)
 
-    def close(self, best: Best) -> None:
-        """Offers files ever closer to the goal.
+    def close(self, best: Best, gap: float) -> None:
+        """Offers files ever closer to the goal, until one meets it with at most `gap` to spare.
 
         Chroma stays as it is, so that luma can absorb its error. Luma's λ closes the gap.
         """
@@ -113,7 +112,7 @@ class Tuning:
             self.score, self.exchange
         )
         root = Root(slope, _FINEST - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now)
-        shift = root.estimate(0, goal.excess(self.score) + _CLOSE / 2)
+        shift = root.estimate(0, goal.excess(self.score) + gap / 2)
         count = 1  # of the components to choose again
         for _ in range(_MOST_TRIES):
             beyond = shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
@@ -124,8 +123,8 @@ class Tuning:
             with backend.queue() as queue:
                 self._draft.choose(queue, tables[:count], weights[:count], self._script, prices)
                 excess = goal.excess(self._offer(queue, tables, best))
-            tried, shift = shift, root.narrow(shift, excess + _CLOSE / 2)
-            if -_CLOSE <= excess <= 0 or abs(shift - tried) < 1e-4:
+            tried, shift = shift, root.narrow(shift, excess + gap / 2)
+            if -gap <= excess <= 0 or abs(shift - tried) < 3e-4:
                 return
 
     def _offer(self, queue: Queue, tables: NDArray[np.uint16], best: Best) -> Score:
@@ -136,9 +135,7 @@ class Tuning:
             return Score(error, math.inf)
         distinct = tuple(map(bytes, tables[: self.steps.count]))
         recipe = self.form.recipe(distinct, self._script[0].progressive, self._script)
-        (file,) = self._subject.writer(queue, self._draft.blocks, recipe).finish()
-        return best.offer(file, error)
+        return best.offer(self._subject.write(queue, self._draft.blocks, recipe), error)
 
     def _count(self, queue: Queue, script: Script) -> Census:
-        recipe = counting_recipe(self.form, script)
-        return Census(script, self._subject.writer(queue, self._draft.blocks, recipe).counts())
+        return self._subject.census(queue, self._draft.blocks, self.form, script)
