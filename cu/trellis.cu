@@ -31,7 +31,10 @@ KERNEL(THREADS) choose_ac(const __grid_constant__ Trellis t) {
             reinterpret_cast<uint4*>(t.coefficients + start)[i] = {};
         }
         const int16_t* const aims = reinterpret_cast<const int16_t*>(words);
-        AcSearch(plan, aims).for_each_level(aims, [&](int at, int level, int level_drift) {
+        const int64_t place = component * t.empty_pitch + n;
+        const AcSearch search(plan, aims, t.were_empty + place);
+        t.are_empty[place] = search.empty;
+        search.for_each_level(aims, [&](int at, int level, int level_drift) {
             t.coefficients[start + at] = level;
             atomicAdd(drift + at, level_drift), atomicAdd(energy + at, level * level);
         });

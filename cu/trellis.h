@@ -12,10 +12,14 @@
 constexpr int BIT = 256;
 constexpr int WEIGHT_BITS = 20;
 
-// A price list is laid out like a CodeBook, and includes the bits that follow each symbol. Two
-// symbols that no file uses hold prices that depend on more than one block or scan:
-constexpr int EMPTY_BAND = 15;  // a band with no symbols of its own
-constexpr int DEFERRED = 31;    // a coefficient that is left for the next scan to find
+// A price list is laid out like a CodeBook, and includes the bits that follow each symbol. This
+// symbol, which no file uses, has the price of leaving a coefficient for the next scan to find.
+constexpr int DEFERRED = 15;
+
+// In a progressive scan, blocks without symbols share one end of block. What a block adds to that
+// depends on its neighbours, which are taken to be as they were last time: a byte for each block
+// of a component has a bit for each pass in which it was empty. Zeros lie this far to each side.
+constexpr int RUN_REACH = 24;
 
 // For one component, row by row.
 struct Quantiser {
@@ -42,6 +46,9 @@ struct Trellis {
     const ScanShape* scans;
     const uint16_t* prices;  // a list for each scan
     StepFit* fits;           // zeroed
+    const uint8_t* were_empty;
+    uint8_t* are_empty;
+    int64_t empty_pitch;  // from one component to the next
     Frame frame;
     int32_t scan_count;
     int32_t components;  // the first so many
@@ -72,6 +79,7 @@ struct AcPlan {
     float reciprocals[BLOCK];
     uint8_t zigzag[BLOCK];
     int pass_count;
+    bool progressive;
 
     INLINE void set_frequency(const Quantiser& quantiser, int k) {
         zigzag[k] = ZIGZAG[k], weights[k] = quantiser.weights[ZIGZAG[k]];
@@ -80,7 +88,7 @@ struct AcPlan {
     }
 
     INLINE void set_passes(const Trellis& t, int component) {
-        pass_count = 0;
+        pass_count = 0, progressive = t.scans[0].progressive;
         for (int i = 0; i < t.scan_count; ++i) {
             const ScanShape shape = t.scans[i];
             const int place = place_of(shape, component);
@@ -99,6 +107,7 @@ class AcSearch {
     static constexpr int SLACK = 3 * BIT;
 
     const AcPlan& plan;
+    const uint8_t* const were_empty;
     int16_t magnitudes[BLOCK], nearest[BLOCK];
     uint8_t before[BLOCK];  // on the cheapest path that ends here
 
@@ -122,9 +131,28 @@ class AcSearch {
         return uint64_t(high) << 32 | low;
     }
 
-    INLINE void search(const AcPlan::Pass pass, uint64_t large_enough) {
+    // The price of a band that has symbols to its end, stops early, or has none.
+    struct Endings {
+        int full, early, empty;
+    };
+
+    INLINE Endings endings_of(const uint16_t* prices, int index) const {
+        if (!plan.progressive) return {0, prices[END_OF_BLOCK], prices[END_OF_BLOCK]};
+        const auto empty_blocks = [&](int direction) INLINE_LAMBDA {
+            int n = 0;
+            while (n < RUN_REACH && were_empty[(n + 1) * direction] >> index & 1) ++n;
+            return n;
+        };
+        const auto run = [&](int n)
+                             INLINE_LAMBDA { return n ? prices[16 * (bit_length(n) - 1)] : 0; };
+        const int earlier = 1 + empty_blocks(-1), later = empty_blocks(1);
+        return {run(earlier) + run(later), run(earlier) + run(1 + later), run(earlier + 1 + later)};
+    }
+
+    INLINE void search(const AcPlan::Pass pass, int index, uint64_t large_enough) {
         const uint16_t* const prices = pass.prices;
         const uint64_t open = from_bit(pass.first) & ~from_bit(pass.last + 1) & ~found;
+        if (!(large_enough & open)) return;
         const int unit = 1 << pass.shift;
         int count = 1;
         survivors[0] = {0, 0, 0};
@@ -152,20 +180,24 @@ class AcSearch {
             while (count && survivors[count - 1].cost > best + SLACK) --count;
             survivors[count++] = {best, uint8_t(k), uint8_t(rank)};
         }
+        const Endings endings = endings_of(prices, index);
         int best = INT32_MAX, end = 0;
         for (int i = 0; i < count; ++i) {
             const int at = survivors[i].at;
-            const int ending = at == pass.last ? 0 : prices[at ? END_OF_BLOCK : EMPTY_BAND];
+            const int ending = at == pass.last ? endings.full : at ? endings.early : endings.empty;
             if (survivors[i].cost + ending < best) best = survivors[i].cost + ending, end = at;
         }
+        if (end) empty &= ~(1 << index);
         for (; end; end = before[end]) found |= 1ull << end;
     }
 
   public:
     uint64_t found = 0;     // the coefficients that are not zero
     int16_t levels[BLOCK];  // their magnitudes
+    uint8_t empty = 255;    // a bit for each pass
 
-    INLINE AcSearch(const AcPlan& plan, const int16_t* aims) : plan(plan) {
+    INLINE AcSearch(const AcPlan& plan, const int16_t* aims, const uint8_t* were_empty)
+        : plan(plan), were_empty(were_empty) {
 #pragma unroll
         for (int k = 0; k < BLOCK; ++k) magnitudes[k] = aims[ZIGZAG[k]];
 #pragma unroll
@@ -177,7 +209,7 @@ class AcSearch {
         for (int i = 0, shift = -1; i < plan.pass_count; ++i) {
             const AcPlan::Pass pass = plan.passes[i];
             if (shift != pass.shift) shift = pass.shift, large_enough = at_least(1 << shift);
-            search(pass, large_enough);
+            search(pass, i, large_enough);
         }
     }
 

@@ -10,14 +10,18 @@ constexpr int TASK_BLOCKS = 1024;
 VECTORISED void choose_rows(const Trellis& t, const AcPlan& plan, int component, int top,
                             int bottom) {
     const Component c = t.frame.sampling.components[component];
+    const int columns = t.frame.mcu_columns * c.h;
     int64_t drifts[BLOCK] = {}, energies[BLOCK] = {};
     for (int y = top; y < bottom; ++y) {
         const BlockRow row(t.frame, c, y);
-        for (int x = 0; x < t.frame.mcu_columns * c.h; ++x) {
+        for (int x = 0; x < columns; ++x) {
             const int16_t* const aims = t.aims + BLOCK * row[x];
             int16_t* const block = t.coefficients + BLOCK * row[x];
             memset(block, 0, BLOCK * sizeof *block);
-            AcSearch(plan, aims).for_each_level(aims, [&](int at, int level, int drift) {
+            const int64_t place = component * t.empty_pitch + y * columns + x;
+            const AcSearch search(plan, aims, t.were_empty + place);
+            t.are_empty[place] = search.empty;
+            search.for_each_level(aims, [&](int at, int level, int drift) {
                 block[at] = level, drifts[at] += drift, energies[at] += level * level;
             });
         }

@@ -22,6 +22,7 @@ _AIM_BLOCKS = Kernel("aim", "aim_blocks", "Aiming")
 _CHOOSE_AC, _CHOOSE_DC = (Kernel("trellis", name, "Trellis") for name in ("choose_ac", "choose_dc"))
 _AIM_TILE, _AC_TILE = constant("AIM_TILE_BLOCKS"), constant("TRELLIS_TILE_BLOCKS")
 _DC_TILE = _AC_TILE * constant("DC_STRETCH")
+_RUN_REACH = constant("RUN_REACH")
 _GAIN_ONE = 1 << constant("GAIN_BITS")
 _WEIGHT_ONE = (BIT << constant("WEIGHT_BITS")) // AIM_ONE**2
 
@@ -49,6 +50,9 @@ class Draft:
         mcus = self.blocks.counts[0] // layout.mcu_blocks
         self._luma_blocks = mcus * layout.mcu_width * layout.mcu_height // 64
         self.block_counts = [self._luma_blocks] + [mcus] * (len(steps) - 1)
+        self._empty_pitch = self._luma_blocks + _RUN_REACH
+        size = len(steps) * self._empty_pitch + _RUN_REACH
+        self._empty_blocks = [subject.queue.zeros(size) + _RUN_REACH for _ in range(2)]
         gains = filter_gains(form.sampling[0])
         self._inverse_gains = subject.queue.upload(
             bytes(np.rint(_GAIN_ONE / gains).astype(np.int16))
@@ -62,6 +66,7 @@ class Draft:
 
     def aim(self, queue: Queue, steps: NDArray[np.uint16]) -> None:
         """Corrects the aims of the first `len(steps)` components, after a comparison."""
+        self._empty_blocks.reverse()  # not in `choose`, so that tries with one aim are alike
         aiming = _AIM_BLOCKS.parameters.pack(
             coefficients=self.blocks.address,
             aims=self._aims,
@@ -100,6 +105,9 @@ class Draft:
             scans=inputs + quantisers.nbytes,
             prices=inputs + quantisers.nbytes + len(shapes),
             fits=queue.clear(address(fits), fits.nbytes),
+            were_empty=self._empty_blocks[0],
+            are_empty=self._empty_blocks[1],
+            empty_pitch=self._empty_pitch,
             frame=self.blocks.frames[0],
             scan_count=len(script),
             components=count,

@@ -19,13 +19,9 @@ _TABLE_BATCH = Struct("TableBatch")
 _TABLES_SIZE = constant("TABLE_SLOTS") * HUFFMAN_TABLE_SIZE
 _AC = constant("FIRST_AC_ENTRY")
 _TABLE_STARTS, _TABLE_SIZES = np.array([0, 16, _AC, _AC + 256]), np.array([16, 16, 256, 256])
-_END_OF_BLOCK, _EMPTY_BAND, _DEFERRED = (
-    slice(_AC + constant(name), None, 256) for name in ("END_OF_BLOCK", "EMPTY_BAND", "DEFERRED")
-)
-_RUN_SYMBOLS = slice(_AC, _AC + constant("SIXTEEN_ZEROS"), 16)
+_DEFERRED = slice(_AC + constant("DEFERRED"), None, 256)
 
 # These are in bits.
-_JOINING_A_RUN = 0.15
 _FINDING_LATER = 2.5
 _NEW_SYMBOL = 2.0  # beyond the rarest one's price, for its place in the table
 
@@ -33,7 +29,6 @@ _NEW_SYMBOL = 2.0  # beyond the rarest one's price, for its place in the table
 class _ScriptFacts(NamedTuple):
     following: NDArray[np.int64]  # the bits after each symbol, its corrections included
     header_bytes: NDArray[np.int64]  # apart from the tables' symbols
-    has_runs: NDArray[np.bool_]
     deferred: NDArray[np.float64]
 
 
@@ -47,7 +42,6 @@ def _facts(script: Script) -> _ScriptFacts:
     return _ScriptFacts(
         bits + is_value * shifts,
         np.array([8 + 2 * len(scan.components) + 21 * len(scan.slots) for scan in script]),
-        np.array([[scan.first > 0] for scan in script]),
         np.where(shifts, _FINDING_LATER + shifts - 1, 0),
     )
 
@@ -78,12 +72,6 @@ class Census:
         ideal = np.log2(np.maximum(totals / np.maximum(counts, 1), 2))
         seen = self._code_lengths if settled else ideal
         bits = np.where(counts, seen, ideal + _NEW_SYMBOL) + facts.following
-
-        # In a progressive scan, a block with symbols starts a run, and one without joins a run.
-        runs = counts[:, _RUN_SYMBOLS] + 1e-3
-        starting = (runs * bits[:, _RUN_SYMBOLS]).sum(1, keepdims=True) / runs.sum(1, keepdims=True)
-        bits[:, _EMPTY_BAND] = np.where(facts.has_runs, _JOINING_A_RUN, bits[:, _END_OF_BLOCK])
-        bits[:, _END_OF_BLOCK] = np.where(facts.has_runs, starting, bits[:, _END_OF_BLOCK])
         bits[:, _DEFERRED] = facts.deferred
         return bytes(np.rint(bits * BIT).astype(np.uint16))
 
