@@ -5,10 +5,11 @@ from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from dctcodec.codec.recipe import Recipe
+from dctcodec.codec.recipe import Recipe, standard_tables
 from dctcodec.jpeg.frame import ScanHeader
 
 Factors: TypeAlias = tuple[int, int]
+Tables: TypeAlias = tuple[bytes, ...]  # of quantisation steps
 Script: TypeAlias = tuple[ScanHeader, ...]
 
 HALVED, FULL, HALVED_ACROSS = (2, 2), (1, 1), (2, 1)
@@ -44,11 +45,15 @@ class Form(NamedTuple):
         """Which table each component uses. The last serves all that remain."""
         return tuple(min(place, tables - 1) for place in range(len(self.sampling)))
 
-    def recipe(self, tables: tuple[bytes, ...], progressive: bool, scans: Script = ()) -> Recipe:
+    def recipe(self, tables: Tables, progressive: bool, scans: Script = ()) -> Recipe:
         numbers, restarts = self.numbers(len(tables)), (self.restart_blocks, self.restart_rows)
         return Recipe(
             self.mode, self.sampling, numbers, tables, True, progressive, *restarts, scans
         )
+
+
+recipe_with = lru_cache(256)(Form.recipe)
+tables_at = lru_cache(256)(standard_tables)
 
 
 @lru_cache(64)

@@ -3,11 +3,12 @@
 from dctcodec.arrays import Array
 from dctcodec.backends import Backend
 from dctcodec.codec.entropy_encode import Outgoing
-from dctcodec.codec.recipe import Recipe, standard_tables
+from dctcodec.codec.recipe import Recipe
 from dctcodec.errors import TargetError
-from dctcodec.targets.forms import FULL, HALVED, HALVED_ACROSS, Form, Freedom
+from dctcodec.targets.clues import find_clues
+from dctcodec.targets.forms import FULL, HALVED, HALVED_ACROSS, Form, Freedom, Tables, tables_at
 from dctcodec.targets.goals import Best, Goal, Score
-from dctcodec.targets.standard import Rival, earlier_quality
+from dctcodec.targets.standard import Rival
 from dctcodec.targets.steps import Steps
 from dctcodec.targets.subject import Subject
 from dctcodec.targets.tuning import Tuning
@@ -18,6 +19,7 @@ _EXCHANGE_PER_ERROR = 1.4  # λ over a pixel's squared error, in a typical photo
 _INFORMED = 0.2  # as an excess: a λ that is a better start for the next form than the guess
 _GAP, _LARGE_GAP = 0.002, 0.004  # as excesses: 0.009 and 0.017 dB
 _SAMPLE_MARGIN = 1.15
+_EXHAUSTIVE_PIXELS = 1 << 18
 
 # These are shares of the size.
 _TO_LEARN = 0.06  # what a form may yet save after its first round
@@ -52,8 +54,14 @@ class _Searcher:
         self._forms = [form]
         if freedom.subsampling and form.mode == "YCbCr":
             self._forms = [form.subsampled(each) for each in (HALVED, FULL, HALVED_ACROSS)]
-        quality = freedom.tables and earlier_quality(self._sample, form)
-        self._earlier_tables = standard_tables(form.mode, quality) if quality else None
+        self._earlier_tables: Tables | None = None
+        self._known = [recipe.tables]
+        if freedom.tables:
+            quality, is_pattern = find_clues(self._sample, form)
+            self._earlier_tables = tables_at(form.mode, quality) if quality else None
+            self._known = [self._earlier_tables] if self._earlier_tables else []
+            if is_pattern and whole.width * whole.height <= _EXHAUSTIVE_PIXELS:
+                self._known = [tables_at(form.mode, each) for each in range(1, 101)]
 
     def run(self, goal: Goal) -> Best:
         best, sampled = Best(goal), self._sample is not self._whole
@@ -69,7 +77,7 @@ class _Searcher:
         limits = Score(error, size * _SAMPLE_MARGIN)
         step = None if self._tables else tuning.steps.typical(tuning.exchange)
         for form in self._forms:
-            rival = Rival(form, self._progressive, self._tables or self._earlier_tables, step)
+            rival = Rival(form, self._progressive, self._known, step)
             if not sampled or not best.is_met or rival.can_match(self._sample, limits):
                 rival.compete(self._whole, best)
         return best
@@ -80,7 +88,7 @@ class _Searcher:
         guess = _EXCHANGE_PER_ERROR * channels * goal.first_error(height * width)
         tunings: list[Tuning] = []
 
-        def enter(form: Form, tables: tuple[bytes, ...] | int) -> None:
+        def enter(form: Form, tables: Tables | int) -> None:
             informed = tunings and abs(goal.excess(tunings[0].score)) < _INFORMED
             steps = Steps(form, self._whole.mode, tables)
             exchange = tunings[0].exchange if informed else guess

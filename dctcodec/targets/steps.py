@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dctcodec.jpeg.tables import ZIGZAG
 from dctcodec.targets.draft import AIM_ONE, DC_VALUES, filter_gains
-from dctcodec.targets.forms import Form
+from dctcodec.targets.forms import Form, Tables
 
 # The RGB error that a unit of error in Y, Cb or Cr causes, once luma has absorbed what it can.
 _YCBCR_WEIGHTS = 3.0, 2.7, 2.4
@@ -26,7 +26,7 @@ _DITHER = 0.2 + 0.6 * np.argsort(ZIGZAG) / 63
 class Steps:
     """Tables that are fixed, or some number of tables to learn. The last serves all that remain."""
 
-    def __init__(self, form: Form, given: str, tables: tuple[bytes, ...] | int) -> None:
+    def __init__(self, form: Form, given: str, tables: Tables | int) -> None:
         count = len(form.sampling)
         weights = _YCBCR_WEIGHTS if given != form.mode else (1.0,) * count
         self.weights = np.outer(weights, filter_gains(form.sampling[0]))
