@@ -137,11 +137,10 @@ struct Synchronised {
 struct Guesses {
     Guess known[GUESSES];
 
-    INLINE explicit Guesses(const Guess* all) {
+    INLINE Guesses(const Guess* all, int period) {
 #pragma unroll
         for (int i = 0; i < GUESSES; ++i)
-            known[i] =
-                all ? all[(blockIdx.x * GUESSES + i) * THREADS + threadIdx.x] : Guess{0, 0, -1};
+            known[i] = all[(blockIdx.x * GUESSES + (i < period ? i : 0)) * THREADS + threadIdx.x];
     }
 
     // Sets `measure` if this entry was among them.
@@ -149,8 +148,7 @@ struct Guesses {
         bool found = false;
 #pragma unroll
         for (const Guess& guess : known)
-            if (guess.entry == entry && guess.blocks >= 0)
-                measure = {guess.exit, guess.blocks}, found = true;
+            if (guess.entry == entry) measure = {guess.exit, guess.blocks}, found = true;
         return found;
     }
 };
@@ -160,7 +158,7 @@ INLINE Synchronised synchronise(const ScanCodes& codes, const Piece& piece, int 
     __shared__ State entries[THREADS], exits[THREADS];
     const int t = threadIdx.x, head = stretch_head(piece, size);
     const bool follows = piece.rank && piece.size;
-    const Guesses guesses(all_guesses);
+    const Guesses guesses(all_guesses, codes.period);
     State entry = guesses.known[0].entry, tile_entry = entry, wanted;
     Measure measure = {};
     for (bool stale = true;;) {
@@ -173,7 +171,7 @@ INLINE Synchronised synchronise(const ScanCodes& codes, const Piece& piece, int 
             wanted = t ? exits[alike ? head : t - 1] : entry;
             stale = follows && wanted != entry && guesses.recall(wanted, measure);
             if (stale) entry = wanted;
-        } while (all_guesses && __syncthreads_or(stale));
+        } while (__syncthreads_or(stale));
 
         const State exit = exits[THREADS - 1];
         bool proven = false;
@@ -243,10 +241,11 @@ KERNEL(THREADS, 4) guess_entries(const ScanBatch batch) {
     __shared__ ScanJob job;
     __shared__ ScanCodes codes;
     Tile tile;
-    if (!tile.load(batch, blockIdx.x / GUESSES, job, codes)) return;
+    const int place = blockIdx.x % GUESSES;
+    if (!tile.load(batch, blockIdx.x / GUESSES, job, codes) || place >= codes.period) return;
     const Piece& piece = tile.piece;
-    const int lead_in = piece.size ? lesser(piece.rank, batch.lead_in) * tile.size : 0;
-    const State guess = start_of_block(piece.rank ? blockIdx.x % GUESSES % codes.period : 0);
+    const int lead_in = piece.size ? lesser(piece.rank * tile.size, LEAD_IN_BYTES) : 0;
+    const State guess = start_of_block(piece.rank ? place : 0);
     const State entry = measure_piece(codes, piece.data - lead_in, lead_in, guess).exit;
     const Measure measure = measure_piece(codes, piece.data, piece.size, entry);
     batch.guesses[blockIdx.x * THREADS + threadIdx.x] = {entry, measure.exit, measure.blocks};

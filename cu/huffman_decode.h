@@ -39,10 +39,10 @@ constexpr int CHUNK_BYTES = 4096;  // what a thread block unstuffs
 constexpr int TILE_PIECES = 256;   // what a thread block decodes
 constexpr int TILE_WORDS = 3;      // through which it tells later ones its state, blocks and DC
 
-// A guess is slow to find a block's place in the MCU. A small batch leaves the GPU idle enough to
-// measure each piece in advance from several places, after a lead-in, and one is nearly always
-// true.
+// A guess is slow to find a block's place in the MCU. So the GPU first measures each piece from
+// several places, after a lead-in. One of them is nearly always true.
 constexpr int GUESSES = 6;
+constexpr int LEAD_IN_BYTES = 72;
 
 struct Guess {
     uint16_t entry;
@@ -55,7 +55,7 @@ struct ScanBatch {
     const HuffmanSpec* standard_tables;
     int16_t* coefficients;
     uint8_t* streams;
-    Guess* guesses;          // GUESSES for each piece, or null
+    Guess* guesses;          // GUESSES for each piece
     uint64_t* masks;         // for progressive scans: one for each block
     uint64_t* words;         // zeroed: one for each chunk, then TILE_WORDS for each tile
     uint32_t* segment_ends;  // zeroed
@@ -63,7 +63,6 @@ struct ScanBatch {
     int32_t count;
     int32_t chunks;
     int32_t tiles;
-    int32_t lead_in;      // in pieces
     int32_t piece_bytes;  // the CPU takes far larger pieces, unless this is under LEAST_PIECE
 };
 

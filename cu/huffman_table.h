@@ -47,6 +47,10 @@ struct Symbol {
     INLINE int size() const { return packed >> 6 & 15; }
     INLINE int advance() const { return packed >> 10; }  // through the zig-zag order
 
+    INLINE int run_of_blocks(uint32_t bits) const {
+        return 1 << size() | (bits & ((1 << size()) - 1));
+    }
+
     // Values with a leading zero are the negative ones (F.2.2.1).
     INLINE int value(uint32_t bits) const {
         const int most = (1 << size()) - 1, low = bits & most;

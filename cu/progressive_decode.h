@@ -7,24 +7,6 @@
 
 #include "huffman_decode.h"
 
-// On the GPU, a warp's lanes all read the same bits in step. Each looks after one of 32 blocks, so
-// that they wait for memory together.
-#ifdef __CUDACC__
-constexpr int LANES = 32;
-INLINE int own_lane() { return threadIdx.x; }
-INLINE uint64_t from_lane(uint64_t x, int lane) { return __shfl_sync(~0u, x, lane); }
-#else
-constexpr int LANES = 1;
-INLINE int own_lane() { return 0; }
-INLINE uint64_t from_lane(uint64_t x, int) { return x; }
-#endif
-
-// What a scan does to a block's AC coefficients.
-struct Change {
-    uint64_t found;        // no longer zero
-    uint64_t corrections;  // a bit for each that was known, the last one lowest
-};
-
 // Blocks and masks start as zeros. A block's mask says which of its AC coefficients are no longer
 // zero, in zig-zag order.
 struct BandDecoder {
@@ -35,17 +17,18 @@ struct BandDecoder {
     DcSums dc = {};
     bool invalid = false, long_run = false;
 
+    INLINE uint64_t band() const { return from_bit(first) & ~from_bit(last + 1); }
+
     INLINE Symbol read(const DecodeTable& table, uint32_t& value_bits) {
         const Symbol symbol = table.look_up(bits, invalid);
         value_bits = bits.take(symbol.length());
-        if (symbol.advance() == Symbol::END)
-            empty_blocks = 1 << symbol.size() | (value_bits & ((1 << symbol.size()) - 1));
+        if (symbol.advance() == Symbol::END) empty_blocks = symbol.run_of_blocks(value_bits);
         return symbol;
     }
 
-    INLINE Change first_ac(const DecodeTable& table, int16_t* block) {
+    INLINE void first_ac(const DecodeTable& table, int16_t* block, uint64_t& nonzero) {
         uint64_t found = 0;
-        for (int k = first - 1; k < last && !empty_blocks;) {
+        for (int k = first - 1; k < last;) {
             uint32_t value_bits;
             const Symbol symbol = read(table, value_bits);
             if (symbol.advance() == Symbol::END) break;
@@ -55,14 +38,14 @@ struct BandDecoder {
             block[zigzag[k]] = symbol.value(value_bits) * (1 << low_bit);
             found |= 1ull << k;
         }
-        return {found, 0};
+        nonzero |= found;
     }
 
     // Runs count only coefficients that are still zero. Each other one that a run passes has a
     // correction bit after the symbol. The masks find both without looking at the block.
-    INLINE Change refine_ac(const DecodeTable& table, int16_t* block, uint64_t band,
-                            uint64_t known) {
-        uint64_t zeros = band & ~known, uncorrected = known, corrections = 0, found = 0;
+    INLINE void refine_ac(const DecodeTable& table, int16_t* block, uint64_t& nonzero) {
+        const uint64_t known = nonzero & band();
+        uint64_t zeros = band() & ~known, uncorrected = known, corrections = 0, found = 0;
         const auto pass = [&](uint64_t passed) INLINE_LAMBDA {
             int count = bit_count(uncorrected & passed);
             uncorrected &= ~passed;
@@ -86,15 +69,21 @@ struct BandDecoder {
             found |= target;
         }
         pass(~0ull);
-        return {found, corrections};
+        nonzero |= found;
+        if (corrections) correct(block, known, corrections << (64 - bit_count(known)));
     }
 
     INLINE void correct(int16_t* block, uint64_t known, uint64_t corrections) const {
-        if (corrections) corrections <<= 64 - bit_count(known);
         for (; corrections; corrections <<= 1, known &= known - 1) {
             int16_t& value = block[zigzag[lowest_bit(known)]];
             value += (int(corrections >> 63) << low_bit) * (value >> 15 | 1);
         }
+    }
+
+    INLINE void read_ac(bool refine, const DecodeTable& table, int16_t* block, uint64_t& nonzero) {
+        if (refine) refine_ac(table, block, nonzero);
+        else if (!empty_blocks) first_ac(table, block, nonzero);
+        empty_blocks -= empty_blocks > 0;
     }
 
     // What the scan adds to a DC coefficient.
@@ -123,7 +112,11 @@ struct ProgressiveScan {
     int16_t* coefficients;
     uint64_t* masks;
 
-    // These decode MCUs x to `stop` of row y, and return where they stopped: early on a fault.
+    INLINE const DecodeTable& ac_table() const {
+        return codes.tables[FIRST_AC_SLOT + Place(job.shape.places, 0).ac_table()];
+    }
+
+    // Decodes MCUs x to `stop` of row y, and returns where it stopped, which is early on a fault.
     INLINE int dc_row(BandDecoder& decoder, int y, int x, int stop, BitCount end) const {
         const ScanShape shape = job.shape;
         const McuRow row(job.frame, shape, y);
@@ -131,46 +124,18 @@ struct ProgressiveScan {
             for (int i = 0; i < shape.mcu_blocks; ++i) {
                 const int bits = decoder.read_dc(codes, Place(shape.places, i));
                 int16_t& value = coefficients[BLOCK * row.block(x, i)];
-                if (!own_lane()) value = shape.high_bit ? value | bits : bits;
+                value = shape.high_bit ? value | bits : bits;
             }
             if (UNLIKELY(!decoder.is_sound(end))) break;
         }
         return x;
     }
 
-    template <bool REFINE>
-    INLINE int ac_row(BandDecoder& decoder, int y, int x, int stop, BitCount end) const {
-        const BlockRow row(job.frame, first_component(job.frame, job.shape), y);
-        const DecodeTable& table =
-            codes.tables[FIRST_AC_SLOT + Place(job.shape.places, 0).ac_table()];
-        const uint64_t band = from_bit(decoder.first) & ~from_bit(decoder.last + 1);
-        for (bool sound = true; sound && x < stop;) {
-            const bool has_block = x + own_lane() < stop;
-            const int64_t own = row[lesser(x + own_lane(), stop - 1)];
-            const int16_t* const ahead =
-                coefficients + BLOCK * row[lesser(x + own_lane() + 3, stop - 1)];
-            prefetch(ahead), prefetch(ahead + BLOCK / 2);
-            const uint64_t mask = masks[own];
-            Change own_change = {};
-            for (int lane = 0; lane < LANES && sound && x < stop; ++lane, x += sound) {
-                int16_t* const block = coefficients + BLOCK * from_lane(own, lane);
-                const Change change =
-                    REFINE ? decoder.refine_ac(table, block, band, from_lane(mask, lane) & band)
-                           : decoder.first_ac(table, block);
-                if (lane == own_lane()) own_change = change;
-                decoder.empty_blocks -= decoder.empty_blocks > 0;
-                sound = decoder.is_sound(end);
-            }
-            if (REFINE)
-                decoder.correct(coefficients + BLOCK * own, mask & band, own_change.corrections);
-            if (has_block) masks[own] = mask | own_change.found;
-        }
-        return x;
-    }
-
     // `reach(y)` is told of each row of the frame's MCUs, and returns when that row may be decoded.
-    template <class Reach>
-    INLINE Decoded decode(int segment, const uint8_t* data, int size, const Reach& reach) const {
+    // `ac_row` is like `dc_row`, but is given the row's blocks.
+    template <class Reach, class AcRow>
+    INLINE Decoded decode(int segment, const uint8_t* data, int size, const Reach& reach,
+                          const AcRow& ac_row) const {
         const ScanShape shape = job.shape;
         const int columns = scan_columns(job.frame, shape),
                   count = columns * scan_rows(job.frame, shape);
@@ -185,9 +150,9 @@ struct ProgressiveScan {
             const int y = mcu / columns, x = mcu % columns,
                       stop = lesser(last - y * columns, columns);
             reach(y / v);
-            mcu = y * columns + (!shape.first     ? dc_row(decoder, y, x, stop, end)
-                                 : shape.high_bit ? ac_row<true>(decoder, y, x, stop, end)
-                                                  : ac_row<false>(decoder, y, x, stop, end));
+            const BlockRow row(job.frame, first_component(job.frame, shape), y);
+            mcu = y * columns + (shape.first ? ac_row(decoder, row, x, stop, end)
+                                             : dc_row(decoder, y, x, stop, end));
             fault = fault_at(decoder.bits.position(), end, decoder.invalid, decoder.long_run);
         }
         return {fault, mcu - first, decoder.bits.position()};

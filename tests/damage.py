@@ -10,7 +10,8 @@ import numpy as np
 from pictures import exif_with, pillow_encode, random_case
 
 import dctcodec as dc
-from dctcodec.codec import entropy_decode
+from dctcodec.backends.cpu import CpuQueue
+from dctcodec.codec import scan_jobs
 
 MOST_PIXELS = 1 << 20
 AWKWARD_BYTES = b"\0\1\2\3\4\x0f\x10\x11\x22\x3f\x40\x44\x7f\x80\xf0\xfe\xff"
@@ -71,14 +72,21 @@ def verdict(data, backend):
     return outcomes
 
 
+def exact_memory(queue, size):
+    """In place of the pool, whose spare bytes would hide an overrun from the sanitiser."""
+    queue._held.append(memory := np.empty(size, np.uint8))
+    return memory, memory.ctypes.data
+
+
 def fuzz(seconds, first_seed):
     """Pieces of any size must agree, and nothing may raise but the package's own errors."""
-    deadline, usual, seed = time.monotonic() + seconds, entropy_decode.piece_bytes, first_seed
+    CpuQueue._take = exact_memory
+    deadline, usual, seed = time.monotonic() + seconds, scan_jobs.piece_bytes, first_seed
     while time.monotonic() < deadline:
         print(f"\rseed {(seed := seed + 1)}", end="", flush=True)
-        data, entropy_decode.piece_bytes = damaged_file(seed), usual
+        data, scan_jobs.piece_bytes = damaged_file(seed), usual
         expected = verdict(data, "cpu")
-        entropy_decode.piece_bytes = lambda total, piece=4 + seed % 12: piece
+        scan_jobs.piece_bytes = lambda total, piece=4 + seed % 12: piece
         assert verdict(data, "cpu") == expected
         with contextlib.suppress(dc.Error):
             dc.info(data)

@@ -35,7 +35,7 @@ def test_mixed_pictures_encode_together(backend, to_backend, slices, options):
 
 
 def test_the_gpu_takes_large_batches_of_progressive_files(cuda, monkeypatch):
-    monkeypatch.setattr(entropy_decode, "worth_a_thread_each", lambda sizes: True)
+    monkeypatch.setattr(entropy_decode, "worth_a_warp_each", lambda sizes: True)
     monkeypatch.delattr(entropy_decode, "decode_on_host")
     cases = map(random_case, range(60))
     files = [pillow_encode(pixels, **options | {"progressive": True}) for pixels, options in cases]

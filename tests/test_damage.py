@@ -10,7 +10,7 @@ from pictures import assert_same, picture, pillow_decode, pillow_encode
 from PIL import Image
 
 import dctcodec as dc
-from dctcodec.codec import entropy_decode
+from dctcodec.codec import entropy_decode, scan_jobs
 
 KINDS = [{}, {"progressive": True}, {"restart_marker_blocks": 3}]
 
@@ -49,8 +49,8 @@ def test_partial_goes_on_after_a_lost_segment(backend):
 def test_random_damage(backend, monkeypatch, seed):
     files = [damaged_file(60 * seed + n) for n in range(60)]
     expected = [verdict(data, "cpu") for data in files]
-    monkeypatch.setattr(entropy_decode, "piece_bytes", lambda total: 4 + 5 * seed)
-    monkeypatch.setattr(entropy_decode, "worth_a_thread_each", lambda sizes: True)
+    monkeypatch.setattr(scan_jobs, "piece_bytes", lambda total: 4 + 5 * seed)
+    monkeypatch.setattr(entropy_decode, "worth_a_warp_each", lambda sizes: True)
     assert [verdict(data, backend) for data in files] == expected
     sound = pillow_encode(picture())
     assert_same(dc.decode(sound, backend=backend), pillow_decode(sound))

@@ -15,7 +15,7 @@ from pictures import (
 from PIL import Image
 
 import dctcodec as dc
-from dctcodec.codec import entropy_decode
+from dctcodec.codec import entropy_decode, scan_jobs
 
 
 def cjpeg(flags, pixels):
@@ -47,7 +47,7 @@ def test_random_files_give_pillows_pixels(backend, seed):
 @pytest.mark.parametrize("piece", [None, 5], ids=["usual pieces", "tiny pieces"])
 def test_pieces_fall_into_step_without_help(backend, monkeypatch, kind, options, piece):
     if piece:
-        monkeypatch.setattr(entropy_decode, "piece_bytes", lambda total: piece)
+        monkeypatch.setattr(scan_jobs, "piece_bytes", lambda total: piece)
     monkeypatch.delattr(entropy_decode, "decode_on_host")  # which would hide a failure
     data = pillow_encode(picture(kind, *((331, 233) if piece else (1031, 533))), **options)
     assert_same(dc.decode(data, backend=backend), pillow_decode(data))

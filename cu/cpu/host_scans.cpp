@@ -17,10 +17,23 @@ struct alignas(64) Progress {
 
 VECTORISED Decoded decode_progressive(const ProgressiveScan scan, int segment, const uint8_t* data,
                                       int size, Progress& progress, const Progress* earlier) {
-    return scan.decode(segment, data, size, [&](int row) {
+    const auto reach = [&](int row) {
         progress.rows.store(row, std::memory_order_release);
         if (earlier) wait_until([&] { return earlier->rows.load() > row; });
-    });
+    };
+    const DecodeTable& table = scan.ac_table();
+    const bool refine = scan.job.shape.high_bit;
+    const auto ac_row = [&](BandDecoder& decoder, BlockRow row, int x, int stop,
+                            BitCount end) INLINE_LAMBDA {
+        for (; x < stop; ++x) {
+            const int16_t* const ahead = scan.coefficients + BLOCK * row[x + 4];
+            prefetch(ahead), prefetch(ahead + BLOCK / 2);
+            decoder.read_ac(refine, table, scan.coefficients + BLOCK * row[x], scan.masks[row[x]]);
+            if (UNLIKELY(!decoder.is_sound(end))) break;
+        }
+        return x;
+    };
+    return scan.decode(segment, data, size, reach, ac_row);
 }
 
 // Where an unstuffed byte of a segment is in the file's data.

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 # It starts a slice's work and yields nothing. Resumed, it waits, and yields a result for each item.
 Work: TypeAlias = Generator[list[Result | Exception], None, None]
+_Failures: TypeAlias = list[tuple[int, Exception]]  # by their places in a slice
 
 
 @dataclass(slots=True)
@@ -42,21 +43,23 @@ class Pipeline(Generic[Item, Result]):
     def batch(self, sources: Iterable[Any], on_error: str) -> list[Any]:
         _check(sources, on_error)
         results: list[Any] = []
-        running: deque[tuple[list[Exception | None], Work[Result]]] = deque()
+        running: deque[tuple[_Failures, Work[Result]]] = deque()
 
         def finish_oldest() -> None:
-            slots, work = running.popleft()
-            done = iter(next(work))
-            for slot in slots:
-                results.append(result := slot or next(done))
-                if on_error == "raise" and isinstance(result, Exception):
-                    raise _with_index(result, len(results) - 1)
+            failures, work = running.popleft()
+            done = next(work)
+            for place, error in failures:
+                done.insert(place, error)
+            for place, result in enumerate(done) if on_error == "raise" else ():
+                if isinstance(result, Exception):
+                    raise _with_index(result, len(results) + place)
+            results.extend(done)
 
         try:
-            for slots, items in self._slices(sources):
+            for failures, items in self._slices(sources):
                 if len(running) == _SLICES_IN_FLIGHT:
                     finish_oldest()
-                running.append((slots, work := self.work(items) if items else _nothing()))
+                running.append((failures, work := self.work(items) if items else _nothing()))
                 next(work)
             while running:
                 finish_oldest()
@@ -80,23 +83,21 @@ class Pipeline(Generic[Item, Result]):
 
         return results(iter(sources))
 
-    def _slices(self, sources: Iterable[Any]) -> Iterator[tuple[list[Any], list[Item]]]:
-        """For each slice: an error or None for each input, and the inputs that are sound."""
-        slots: list[Exception | None] = []
+    def _slices(self, sources: Iterable[Any]) -> Iterator[tuple[_Failures, list[Item]]]:
+        failures: _Failures = []
         items: list[Item] = []
-        pixels = 0
+        pixels = first = 0
         for index, source in enumerate(sources):
             try:
                 items.append(item := self.prepare(source, index))
-                slots.append(None)
                 pixels += item.pixels
             except _BAD_INPUT as error:
-                slots.append(error)
-            if pixels >= SLICE_PIXELS or len(slots) == _SLICE_ITEMS:
-                yield slots, items
-                slots, items, pixels = [], [], 0
-        if slots:
-            yield slots, items
+                failures.append((index - first, error))
+            if pixels >= SLICE_PIXELS or index - first >= _SLICE_ITEMS:
+                yield failures, items
+                failures, items, pixels, first = [], [], 0, index + 1
+        if failures or items:
+            yield failures, items
 
 
 def _nothing() -> Work[Any]:

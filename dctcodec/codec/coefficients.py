@@ -93,8 +93,9 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
     jpeg, frame = file.jpeg, file.jpeg.frame
     shapes = block_counts(frame.width, frame.height, frame.sampling)
     planes = [(queue.empty if kept else queue.temporary)((*s, 8, 8), _INT16) for s in shapes]
-    reader = BlockReader(queue, {0: file}, lambda blocks, _: _move(queue, _EXPORT, blocks, planes))
-    reader.finish()
+    reader = BlockReader(queue, {0: file})
+    blocks, _ = reader.finish() or reader.groups[0]
+    _move(queue, _EXPORT, blocks, planes)
     if reader.errors and not partial:
         raise reader.errors[0]
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]

@@ -148,6 +148,8 @@ class _Decoder:
         on_gpu, planar = self.output == "cuda", self.layout == "CHW"
         saves = gpu_saves(sum([picture.pixels for picture in pictures]))
         with choose(self.backend, on_gpu, saves).queue() as queue:
+            files = {i: p.file for i, p in enumerate(pictures) if p.from_pillow is None}
+            reader = BlockReader(queue, files)
             shapes = [picture.shape for picture in pictures]
             canvas = Canvas(queue, shapes, planar and not self.size, on_gpu and not self.size)
             stored = [
@@ -159,22 +161,26 @@ class _Decoder:
                 renderings = [pictures[place].rendering for place in places]
                 reconstruct(queue, blocks, renderings, [stored[place] for place in places])
 
-            files = {i: p.file for i, p in enumerate(pictures) if p.from_pillow is None}
-            if rare := [i for i in range(len(pictures)) if i not in files]:
+            for group in reader.groups:
+                paint(*group)
+            if len(files) < len(pictures):
+                rare = [i for i in range(len(pictures)) if i not in files]
                 decoded = queue.read_all([np.asarray(pictures[i].from_pillow) for i in rare])
                 antialias_all(queue, decoded, [stored[i] for i in rare])  # mostly a plain copy
-            reader = BlockReader(queue, files, paint)
             results = self._deliver(queue, pictures, canvas)
             yield []
-            if reader.finish():
+            if recovered := reader.finish():
+                paint(*recovered)
                 results = self._deliver(queue, pictures, canvas)
         if isinstance(self.out, np.ndarray):
             for place, picture in enumerate(pictures):
                 assert isinstance(picture.destination, np.ndarray)
                 picture.destination[...] = np.reshape(results[place], picture.destination.shape)
                 results[place] = picture.destination
-        errors = {} if self.partial else reader.errors
-        yield [errors.get(place, result) for place, result in enumerate(results)]
+        outcomes: list[Array | Exception] = [*results]
+        for place, error in () if self.partial else reader.errors.items():
+            outcomes[place] = error
+        yield outcomes
 
     def _deliver(self, queue: Queue, pictures: list[_Picture], canvas: Canvas) -> list[Array]:
         if not self.size:

@@ -5,7 +5,8 @@ progressive files. Those stages can only say that a scan is damaged. The host de
 progressive files, and damaged files too, from start to end, to find out what is wrong.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +15,9 @@ from dctcodec import _native
 from dctcodec.backends import Kernel, Queue, cpu_backend
 from dctcodec.backends.host import threads
 from dctcodec.codec.layout import BLOCK_BYTES, Blocks
+from dctcodec.codec.scan_jobs import TILE_PIECES, ScanJobs
 from dctcodec.codec.sources import RECOVERY_HINT, Opened
 from dctcodec.errors import DecodeError
-from dctcodec.jpeg.tables import STANDARD_HUFFMAN_TABLES
 from dctcodec.structs import Struct, constant, enumeration
 
 UNSTUFF = Kernel("huffman_decode", "unstuff", "ScanBatch")
@@ -25,9 +26,7 @@ _GUESS_ENTRIES = Kernel("huffman_decode", "guess_entries", "ScanBatch")
 _DECODE_PROGRESSIONS = Kernel("progressive_decode", "decode_progressions", "ScanBatch")
 _DECODE_HOST_SCANS = Kernel("", "decode_host_scans", "HostScanBatch")
 
-_JOB, _REPORT = Struct("ScanJob"), Struct("FaultReport")
-_CHUNK_BYTES, _PADDING = constant("CHUNK_BYTES"), constant("STREAM_PADDING")
-_TILE_PIECES, _TILE_WORDS = constant("TILE_PIECES"), constant("TILE_WORDS")
+_REPORT, _TILE_WORDS = Struct("FaultReport"), constant("TILE_WORDS")
 _GUESSES, _GUESS = constant("GUESSES"), Struct("Guess")
 _FAULTS = list(enumeration("Fault"))
 _CAUSES = {
@@ -38,27 +37,21 @@ _CAUSES = {
 }
 
 
-TUNE = {"tiny": 16, "small": 64, "mid": 128, "few": 3 << 20, "lead": 96}
-
-
-def piece_bytes(total: int) -> int:
-    """Small pieces give a small batch enough threads; large ones spend less on synchronising."""
-    return TUNE["tiny" if total < 150_000 else "small" if total < 1 << 20 else "mid"]
-
-
-def worth_a_thread_each(sizes: Sequence[int]) -> bool:
-    """Whether there are enough progressive files to make up for how slow one GPU thread is."""
+def worth_a_warp_each(sizes: Sequence[int]) -> bool:
+    """Whether there are enough progressive files to make up for how slow one GPU warp is."""
     return sum(sizes) > (2 * threads() + 2) * max(sizes)
 
 
-class BlockReader:
-    """Decodes files, and calls `use` with the blocks of each group of them and the files' keys."""
+Group: TypeAlias = tuple[Blocks, list[int]]  # some files' blocks, and those files' keys
 
-    def __init__(
-        self, queue: Queue, files: dict[int, Opened], use: Callable[[Blocks, list[int]], None]
-    ) -> None:
-        self._queue, self._files, self._use = queue, files, use
+
+class BlockReader:
+    """Starts decoding at once. Stages that are queued later can read the blocks in `groups`."""
+
+    def __init__(self, queue: Queue, files: dict[int, Opened]) -> None:
+        self._queue, self._files = queue, files
         self._started: list[tuple[list[int], NDArray[np.uint8]]] = []
+        self.groups: list[Group] = []
         self.errors: dict[int, Exception] = {}
         sequential: list[int] = []
         progressive: list[int] = []
@@ -69,80 +62,41 @@ class BlockReader:
         if sequential:
             self._start(sequential)
         sizes = [len(files[key].jpeg.data) for key in progressive]
-        if sizes and queue.is_wide and worth_a_thread_each(sizes):
+        if sizes and queue.is_wide and worth_a_warp_each(sizes):
             self._start(progressive)
         else:
             on_host += progressive
         if on_host:
-            self._decode_on_host(on_host)
+            self.groups.append(self._decode_on_host(on_host))
 
-    def finish(self) -> bool:
-        """Waits, and completes `errors`. Says whether damaged files had to be decoded again."""
+    def finish(self) -> Group | None:
+        """Waits, and completes `errors`. Returns new blocks for any files that proved damaged."""
         self._queue.wait()
         again: set[int] = set()
         for keys, damaged in self._started:
             if 1 in damaged.tobytes():
                 owners = [key for key in keys for _ in self._files[key].jpeg.scans]
                 again.update(owners[scan] for scan in np.flatnonzero(damaged))
-        if again:
-            self._decode_on_host(sorted(again))
-        return bool(again)
+        return self._decode_on_host(sorted(again)) if again else None
 
     def _start(self, keys: list[int]) -> None:
         blocks, damaged = _decode_on_backend(self._queue, [self._files[key] for key in keys])
         self._started.append((keys, damaged))
-        self._use(blocks, keys)
+        self.groups.append((blocks, keys))
 
-    def _decode_on_host(self, keys: list[int]) -> None:
+    def _decode_on_host(self, keys: list[int]) -> Group:
         blocks, errors = decode_on_host(self._queue, [self._files[key] for key in keys])
         self.errors.update((key, error) for key, error in zip(keys, errors, strict=True) if error)
-        self._use(blocks, keys)
-
-
-class _ScanJobs:
-    """A ScanJob for each scan, and how much of each kind of memory they take in all."""
-
-    def __init__(self, queue: Queue, files: Sequence[Opened]) -> None:
-        datas = [file.jpeg.data for file in files]
-        sizes = list(map(len, datas))
-        starts = queue.upload_all(list(map(_native.address, datas)), sizes)
-        self.size = sum(sizes)
-        self.piece_bytes = piece = piece_bytes(self.size)
-        self.frames: list[bytes] = []
-        self.counts: list[int] = []
-        jobs, pack = [], _JOB.pack_in_order
-        blocks = stream = all_segments = chunks = tiles = 0
-        for file, start in zip(files, starts, strict=True):
-            layout, width, height = file.layout, file.jpeg.frame.width, file.jpeg.frame.height
-            frame, count = layout.frame(blocks, width, height)
-            self.frames.append(frame)
-            self.counts.append(count)
-            blocks += count
-            for number, scan in enumerate(file.jpeg.scans):
-                plan, size, segments = layout.scans[number], scan.size, 1
-                if interval := scan.restart_interval:
-                    columns, rows = layout.scan_size(plan, width, height)
-                    segments = -(-columns * rows // interval)
-                data = start, start + scan.offset, stream, size, interval, segments, all_segments
-                jobs.append(pack(*data, chunks, tiles, frame, plan.shape, scan.tables))
-                stream += size + _PADDING + 15 & -16
-                all_segments += segments
-                chunks += (size + 15) // _CHUNK_BYTES + 1  # they start at multiples of 16
-                tiles += -(-(size // piece + segments) // _TILE_PIECES)
-        self.count = len(jobs)
-        self.address = queue.upload(b"".join([*jobs, *STANDARD_HUFFMAN_TABLES]))
-        self.standard_tables = self.address + self.count * _JOB.size  # for Motion JPEG frames
-        self.streams = queue.scratch(stream)
-        self.blocks, self.segments, self.chunks, self.tiles = blocks, all_segments, chunks, tiles
+        return blocks, keys
 
 
 def _decode_on_backend(queue: Queue, files: Sequence[Opened]) -> tuple[Blocks, NDArray[np.uint8]]:
     """Starts on files of one process. After `wait`, the array says which scans are damaged."""
-    jobs, progressive = _ScanJobs(queue, files), files[0].layout.progressive
+    jobs, progressive = ScanJobs(queue, files), files[0].layout.progressive
     coefficients = (queue.zeros if progressive else queue.scratch)(jobs.blocks * BLOCK_BYTES)
     masks = queue.zeros(8 * jobs.blocks) if progressive else 0
-    guessing = queue.is_wide and not progressive and jobs.size < TUNE["few"]
-    guesses = queue.scratch(jobs.tiles * _TILE_PIECES * _GUESSES * _GUESS.size) if guessing else 0
+    guessing = queue.is_wide and not progressive
+    guesses = queue.scratch(jobs.tiles * TILE_PIECES * _GUESSES * _GUESS.size) if guessing else 0
     word_bytes = 8 * (jobs.chunks + _TILE_WORDS * jobs.tiles)
     words = queue.zeros(word_bytes + 4 * jobs.segments)
     damaged = queue.mailbox(jobs.count)
@@ -156,13 +110,7 @@ def _decode_on_backend(queue: Queue, files: Sequence[Opened]) -> tuple[Blocks, N
         words,
         words + word_bytes,
     )
-    sizes = (
-        jobs.count,
-        jobs.chunks,
-        jobs.tiles,
-        -(-TUNE["lead"] // jobs.piece_bytes),
-        jobs.piece_bytes,
-    )
+    sizes = jobs.count, jobs.chunks, jobs.tiles, jobs.piece_bytes
     batch = UNSTUFF.parameters.pack_in_order(
         jobs.address, *memory, _native.address(damaged), *sizes
     )
@@ -181,7 +129,7 @@ def decode_on_host(
 ) -> tuple[Blocks, list[DecodeError | None]]:
     """Decodes any files at once, into memory that `queue` can read, and says what each lacks."""
     with cpu_backend().queue() as host:
-        jobs = _ScanJobs(host, files)
+        jobs = ScanJobs(host, files)
         coefficients = _native.address(queue.mailbox(jobs.blocks * BLOCK_BYTES))
         reports = np.empty((jobs.count, _REPORT.size // 4), np.int32)
         batch = _DECODE_HOST_SCANS.parameters.pack(

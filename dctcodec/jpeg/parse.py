@@ -76,9 +76,7 @@ def parse(data: bytes) -> Jpeg:
                     raise DecodeError("no frame header comes before it")
                 header = read_scan_header(data[start:end], frame.components, frame.marker)
                 for place in header.components:
-                    if (
-                        steps[place] is _NO_STEPS
-                    ):  # a table that is redefined later is not this one's
+                    if steps[place] is _NO_STEPS:  # later tables are not this component's
                         number = frame.components[place].table
                         steps[place] = quant_tables.get(number) or _no_table(frame, number)
                         uncoded -= 1
