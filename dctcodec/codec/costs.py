@@ -2,9 +2,9 @@
 
 from dctcodec.backends.host import threads
 
-_CPU_SECONDS_PER_PIXEL = 3e-9  # on one thread
+_CPU_SECONDS_PER_PIXEL = 6e-9  # on one thread
 _GPU_SECONDS_PER_PIXEL = 0.1e-9
-_GPU_SECONDS_PER_CALL = 150e-6  # more than the CPU's
+_GPU_SECONDS_PER_CALL = 90e-6  # more than the CPU's
 _PIXELS_PER_THREAD = 50_000
 
 
