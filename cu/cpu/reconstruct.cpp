@@ -24,6 +24,15 @@ INLINE void inverse_block(const int16_t* block, const Int8 (&steps)[8], uint8_t*
     }
 }
 
+// One sample needs only the DC coefficient, and no vectors.
+template <>
+INLINE void inverse_block<1>(const int16_t* block, const Int8 (&steps)[8], uint8_t* to, int) {
+    int x[8] = {*block * steps[0][0]};
+    inverse_pass(x, FIRST_PASS_SHIFT, 1);
+    inverse_pass(x, INVERSE_SECOND_SHIFT, 1);
+    *to = to_sample(x[0] + MID_GREY);
+}
+
 VECTORISED void inverse_mcu_row(const ImageBatch& batch, const ImageJob& job, int mcu_row) {
     const Frame& f = job.frame;
     for (int index = 0; index < planes_used(job); ++index) {
