@@ -11,6 +11,7 @@
 
 constexpr int BIT = 256;
 constexpr int WEIGHT_BITS = 20;
+constexpr int MOST_COST = 1 << 23;  // of one error, so that a path's sum fits in an int
 
 // A price list is laid out like a CodeBook, and includes the bits that follow each symbol. This
 // symbol, which no file uses, has the price of leaving a coefficient for the next scan to find.
@@ -62,7 +63,7 @@ INLINE int place_of(const ScanShape& shape, int component) {
 }
 
 INLINE int error_cost(int error, uint32_t weight) {
-    return lesser<uint64_t>(uint64_t(uint32_t(error * error)) * weight >> WEIGHT_BITS, 1 << 23);
+    return lesser<uint64_t>(uint64_t(uint32_t(error * error)) * weight >> WEIGHT_BITS, MOST_COST);
 }
 
 // One component's share of a Trellis, in zig-zag order.
@@ -258,11 +259,19 @@ struct DcChain {
     }
 };
 
+constexpr int DC_OF_SAMPLE = 8 << AIM_BITS;
+constexpr int BLACK_DC = -128 * DC_OF_SAMPLE, WHITE_DC = 127 * DC_OF_SAMPLE;
+
+// Passing black or white is free, but only as far as every decoder clamps alike.
+INLINE int dc_cost(int aim, int value, uint32_t weight) {
+    if (greater(value, -value) > (MID_GREY + MOST_OVERSHOOT) * DC_OF_SAMPLE) return 2 * MOST_COST;
+    return error_cost(aim - clamp(value, BLACK_DC, WHITE_DC), weight);
+}
+
 // `add(counter, n)` must be atomic.
 template <class Add>
 INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int component, int begin,
                               const Add& add) {
-    constexpr int WHITE = 127 * 8 << AIM_BITS, BLACK = -(128 * 8 << AIM_BITS);
     const int step = t.quantisers[component].steps[0] << AIM_BITS;
     const uint32_t weight = t.quantisers[component].weights[0];
     const int start = greater(begin - DC_OVERLAP, 0), end = lesser(begin + DC_STRETCH, chain.count);
@@ -271,11 +280,12 @@ INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int compon
     uint32_t from_upper[2] = {};
     int costs[2] = {}, last = 0, last_aim = 0, repeats = 0;
     const auto note_repeats = [&]() INLINE_LAMBDA {
-        if (repeats) add(t.fits[component].repeats + descale(last_aim - BLACK, AIM_BITS), repeats);
+        if (repeats)
+            add(t.fits[component].repeats + descale(last_aim - BLACK_DC, AIM_BITS), repeats);
         repeats = 0;
     };
     for (int i = 0; i < count; ++i) {
-        const int aim = clamp<int>(t.aims[chain[start + i]], BLACK, WHITE);
+        const int aim = clamp<int>(t.aims[chain[start + i]], BLACK_DC, WHITE_DC);
         const int floor = floors[i] = (aim + 1024 * step) / step - 1024;
         if (aim != last_aim) note_repeats(), last_aim = aim;
         else repeats += start + i >= begin && start + i < end;
@@ -285,8 +295,7 @@ INLINE void choose_dc_stretch(const Trellis& t, const DcChain& chain, int compon
             const int lower = costs[0] + chain.price(floor + up - last);
             const int upper = costs[1] + chain.price(floor + up - last - 1);
             from_upper[up] |= uint32_t(upper < lower) << i;
-            next[up] = (i ? lesser(lower, upper) : 0) +
-                       error_cost(aim - clamp((floor + up) * step, BLACK, WHITE), weight);
+            next[up] = (i ? lesser(lower, upper) : 0) + dc_cost(aim, (floor + up) * step, weight);
         }
         costs[0] = next[0], costs[1] = next[1], last = floor;
     }

@@ -11,6 +11,8 @@ from pictures import IMAGES, KINDS, picture, pillow_decode, pillow_encode
 from PIL import Image, JpegImagePlugin
 
 import dctcodec as dc
+from dctcodec.structs import Struct
+from dctcodec.targets.draft import STEP_FIT
 
 PHOTO = np.asarray(Image.open(IMAGES / "coffee.png"))[60:316, 150:406]
 SMALL = PHOTO[80:141, 60:143]
@@ -141,6 +143,12 @@ def test_what_the_caller_fixes_stays():
     assert dc.info(dc.encode(SMALL[:8, :8], progressive=True, target_psnr=30)).progressive
 
 
+def test_huge_steps_do_not_overflow_pillows_decoder():
+    white = np.full((16, 16), 255, np.uint8)
+    file = dc.encode(white, qtables=[[20_000] * 64], target_bytes=1000)
+    np.testing.assert_array_equal(dc.decode(file), pillow_decode(file))
+
+
 def test_a_refusal_gives_a_psnr_that_can_be_had():
     with pytest.raises(dc.TargetError, match="cannot reach 80 dB") as refusal:
         dc.encode(SMALL, target_psnr=80)
@@ -188,6 +196,11 @@ def test_batches_keep_their_order_and_their_errors(backend):
 def test_wrong_targets(options, error, message):
     with pytest.raises(error, match=message):
         dc.encode_batch([], **options)
+
+
+def test_step_fit_has_the_layout_of_its_struct():
+    offsets = {name: offset for name, (_, offset) in STEP_FIT.fields.items()}
+    assert (offsets, STEP_FIT.itemsize) == (Struct("StepFit").offsets, Struct("StepFit").size)
 
 
 def test_smaller_than_mozjpeg_on_the_corpus(corpus):

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dctcodec.backends import Queue
 from dctcodec.targets.draft import STEP_FIT, Draft
@@ -24,13 +23,15 @@ from dctcodec.targets.subject import Subject
 _FINEST, _COARSEST = -4.5, 15.0
 
 # How the logarithm of the error follows it: in all, and through luma's levels alone.
-_SLOPE, _LEVELS_SLOPE = 0.8, 0.28
+_SLOPE, _LEVELS_SLOPE = 0.8, 0.22
 _LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
 
 _NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
-_MOST_TRIES = 18
+_AFTER_ABSORBING = 0.994  # the share of the error that usually remains
+_USUAL_TRIES, _MOST_TRIES = 2, 18
+_LEAST_SHIFT = 3e-4
 
 
 class Tuning:
@@ -43,6 +44,7 @@ class Tuning:
         self.score, self.is_improving = Score(math.inf, math.inf), True
         self._fits = np.zeros(0, STEP_FIT)
         self._blocks: list[int] = []
+        self._chroma_moved = False
         self._tracker = Tracker(math.log(exchange) if exchange else _FINEST, _FINEST, _COARSEST)
         self._progressive, self._goal = progressive, goal
         self._script = first_script(form, progressive)
@@ -104,38 +106,48 @@ class Tuning:
 
         Chroma stays as it is, so that luma can absorb its error. Luma's λ closes the gap.
         """
-        backend, goal, now = self._subject.backend, self._goal, self._tracker.x
-        with backend.queue() as queue:
+        goal, now = self._goal, self._tracker.x
+        with self._subject.backend.queue() as queue:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
-        slope = (_SLOPE if self.steps.fixed else _LEVELS_SLOPE) * goal.slope(
-            self.score, self.exchange
-        )
-        root = Root(slope, _FINEST - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now)
-        shift = root.estimate(0, goal.excess(self.score) + gap / 2)
-        count = 1  # of the components to choose again
-        for _ in range(_MOST_TRIES):
-            beyond = shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
-            exchange = math.exp(now + beyond)
-            tables, weights = self.steps.at(exchange), self.steps.weights / exchange
-            weights[0] *= math.exp(beyond - shift)
-            count = len(tables) if beyond else count
-            with backend.queue() as queue:
-                self._draft.choose(queue, tables[:count], weights[:count], self._script, prices)
-                excess = goal.excess(self._offer(queue, tables, best))
-            tried, shift = shift, root.narrow(shift, excess + gap / 2)
-            if -gap <= excess <= 0 or abs(shift - tried) < 3e-4:
-                return
+        slope = _SLOPE if self.steps.fixed else _LEVELS_SLOPE
+        bounds = _FINEST - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
+        root = Root(slope * goal.slope(self.score, self.exchange), *bounds)
+        expected = Score(self.score.error * _AFTER_ABSORBING, self.score.size)
+        shift = root.estimate(0, goal.excess(expected) + gap / 2)
+        spare = None  # a try that met the goal, but was too far off to be worth writing yet
+        for done in range(_MOST_TRIES):
+            score = self._try(shift, prices)
+            if isinstance(goal, SizeGoal) or score.error <= best.limits.error:
+                if done < _USUAL_TRIES and goal.excess(score) < -gap:
+                    spare = shift
+                else:
+                    score = best.offer(self._write(), score.error)
+            tried, shift = shift, root.narrow(shift, goal.excess(score) + gap / 2)
+            if -gap <= goal.excess(score) <= 0 or abs(shift - tried) < _LEAST_SHIFT:
+                break
+        if spare is not None and not best.is_met:
+            error, _ = self._try(spare, prices)
+            best.offer(self._write(), error)
 
-    def _offer(self, queue: Queue, tables: NDArray[np.uint16], best: Best) -> Score:
-        measured = self._draft.compare(queue, tables)
-        queue.wait()
-        error = int(measured[0])
-        if not isinstance(self._goal, SizeGoal) and error > best.limits.error:
-            return Score(error, math.inf)
-        distinct = tuple(map(bytes, tables[: self.steps.count]))
+    def _try(self, shift: float, prices: bytes) -> Score:
+        """Chooses levels with the logarithm of λ shifted. Their size is not known until written."""
+        beyond = shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
+        exchange = math.exp(self._tracker.x + beyond)
+        tables, weights = self.steps.at(exchange), self.steps.weights / exchange
+        weights[0] *= math.exp(beyond - shift)
+        self._chroma_moved |= bool(beyond)
+        self._tables, count = tables, len(tables) if self._chroma_moved else 1
+        with self._subject.backend.queue() as queue:
+            self._draft.choose(queue, tables[:count], weights[:count], self._script, prices)
+            error = self._draft.compare(queue, tables)
+        return Score(int(error[0]), math.inf)
+
+    def _write(self) -> bytes:
+        distinct = tuple(map(bytes, self._tables[: self.steps.count]))
         recipe = self.form.recipe(distinct, self._script[0].progressive, self._script)
-        return best.offer(self._subject.write(queue, self._draft.blocks, recipe), error)
+        with self._subject.backend.queue() as queue:
+            return self._subject.write(queue, self._draft.blocks, recipe)
 
     def _count(self, queue: Queue, script: Script) -> Census:
         return self._subject.census(queue, self._draft.blocks, self.form, script)
