@@ -34,8 +34,8 @@ constexpr int DC_VALUES = 2048;
 struct StepFit {
     int64_t drift[BLOCK];   // of level * (aim - value)
     int64_t energy[BLOCK];  // of level * level
-    uint32_t
-        repeats[DC_VALUES];  // the blocks whose DC aim is that of the one before, from black up
+    // From black up: the blocks that have the same DC aim as the one before.
+    uint32_t repeats[DC_VALUES];
 };
 
 constexpr int TRELLIS_TILE_BLOCKS = 128;

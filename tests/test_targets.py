@@ -18,6 +18,12 @@ PHOTO = np.asarray(Image.open(IMAGES / "coffee.png"))[60:316, 150:406]
 SMALL = PHOTO[80:141, 60:143]
 
 
+@pytest.fixture(autouse=True)
+def cpu_by_default(monkeypatch):
+    """Left to itself, "auto" would give the long tests to an emulated GPU."""
+    monkeypatch.setenv("DCTCODEC_BACKEND", "cpu")
+
+
 def psnr(pixels, file, mode=None):
     error = np.square(pillow_decode(file, mode) - pixels.astype(float)).mean()
     return 10 * math.log10(255**2 / error) if error else math.inf
