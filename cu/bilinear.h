@@ -19,7 +19,7 @@ struct alignas(16) Neighbours {
     float first_weight, second_weight;
 };
 
-INLINE Neighbours neighbours(int i, double step, int length, float gain = 1) {
+INLINE Neighbours neighbours(int i, double step, int length, float gain) {
     const double position = source_position(i, step);
     const int first = position;  // above -1, so this is at least 0
     const float fraction = greater(float(position - first), 0.0f);
@@ -27,28 +27,29 @@ INLINE Neighbours neighbours(int i, double step, int length, float gain = 1) {
 }
 
 template <class T> INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
-    return neighbours(y, p.step_y, p.source.height, p.gain * WEIGHED_UNIT<T>);
+    return neighbours(y, p.step_y, p.source.height, p.gain * SUM_GAIN<T>);
 }
 
-// The same for one sample of a row, as offsets in bytes.
+// The same for one sample of a row, in the source's first row.
 struct SampleNeighbours {
-    int64_t first, second;
+    const uint8_t *first, *second;
     float first_weight, second_weight;
 };
 
-INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
+template <class T> INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
     const SamplePlace place = place_of(i, p.source.channels);
-    const Neighbours n = neighbours(place.x, p.step_x, p.source.width);
-    return {offset_of(p.source, {uint32_t(n.first), place.channel}),
-            offset_of(p.source, {uint32_t(n.second), place.channel}), n.first_weight,
+    const Neighbours n = neighbours(place.x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
+    return {element<uint8_t>(p.source, 0, 0, n.first, place.channel),
+            element<uint8_t>(p.source, 0, 0, n.second, place.channel), n.first_weight,
             n.second_weight};
 }
 
-template <class T> INLINE float along_row(const uint8_t* row, const SampleNeighbours& n) {
-    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(row + n.first));
-    return add_weighed(sum, n.second_weight, *reinterpret_cast<const T*>(row + n.second));
+// `row` is the offset in bytes from the source's first row.
+template <class T> INLINE float along_row(int64_t row, const SampleNeighbours& n) {
+    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(n.first + row));
+    return add_weighed(sum, n.second_weight, *reinterpret_cast<const T*>(n.second + row));
 }
 
-template <class T> INLINE T between_rows(float upper, float lower, const Neighbours& n) {
-    return to_sample<T>(fmaf(n.second_weight, lower, n.first_weight * upper));
+INLINE float between_rows(float upper, float lower, const Neighbours& n) {
+    return fmaf(n.second_weight, lower, n.first_weight * upper);
 }

@@ -11,18 +11,20 @@ template <class T> INLINE void copy_strip(const Decimation& p) {
     for (int i = 0; i < STRIP_RUN; ++i)
         columns[i] = top + offset_of(p.source, place_of(strip.sample(i), p.source.channels));
 #pragma unroll 1
-    for (int y = 0; y < strip.rows; y += ROWS_IN_FLIGHT) {
+    for (int left = strip.rows; left > 0; left -= ROWS_IN_FLIGHT) {
         Samples<T, STRIP_RUN> runs[ROWS_IN_FLIGHT];
 #pragma unroll
         for (int r = 0; r < ROWS_IN_FLIGHT; ++r) {
-            const int64_t down = lesser(y + r, strip.rows - 1) * p.source.row_stride;
+            const int64_t down = r + 1 < left ? p.source.row_stride : 0;
 #pragma unroll
-            for (int i = 0; i < STRIP_RUN; ++i)
-                runs[r].at[i] = __ldg(reinterpret_cast<const T*>(columns[i] + down));
+            for (int i = 0; i < STRIP_RUN; ++i) {
+                runs[r].at[i] = __ldg(reinterpret_cast<const T*>(columns[i]));
+                columns[i] += down;
+            }
         }
 #pragma unroll
         for (int r = 0; r < ROWS_IN_FLIGHT; ++r)
-            if (y + r < strip.rows) strip.append_row(runs[r]);
+            if (r < left) strip.append_row(pack(runs[r]));
     }
 }
 

@@ -3,38 +3,56 @@
 
 template <class In, class Out> struct Operands : OperandRows {
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
-    static constexpr int PIECE = ELEMENTWISE_PIECE_BYTES / WIDEST, RUN = 16 / WIDEST;
-    template <class T> using Words = Samples<uint32_t, RUN * sizeof(T) / 4>;
+    static constexpr int PIECE = ELEMENTWISE_PIECE_BYTES / sizeof(In), RUN = 16 / WIDEST, RUNS = 2;
+    template <class T> using Run = Words<T, RUN>;
 
     using OperandRows::OperandRows;
 
-    template <class T> static INLINE Words<T> load(const uint8_t* row, int i) {
-        return *reinterpret_cast<const Words<T>*>(reinterpret_cast<const T*>(row) + i);
+    template <class T> static INLINE Run<T> load(const uint8_t* row, int i) {
+        return *reinterpret_cast<const Run<T>*>(reinterpret_cast<const T*>(row) + i);
     }
 
     static INLINE bool are_wide(const Elementwise& p) {
-        return has_wide_rows<In>(p.a, sizeof(Words<In>)) &&
-               (!p.b.data || has_wide_rows<In>(p.b, sizeof(Words<In>))) &&
-               has_wide_rows<Out>(p.out, sizeof(Words<Out>));
+        return has_wide_rows<In>(p.a, sizeof(Run<In>)) &&
+               (!p.b.data || has_wide_rows<In>(p.b, sizeof(Run<In>))) &&
+               has_wide_rows<Out>(p.out, sizeof(Run<Out>));
+    }
+
+    // A bit for each sample of a run. Each pixel's mask is read once.
+    INLINE uint32_t allowed_in_run(const Elementwise& p, int start) const {
+        uint32_t bits = 0;
+        with_channels(p.mask, [&](auto channels) {
+            constexpr int C = decltype(channels)::value;
+            const SamplePlace place = place_of(start, C);
+            const uint8_t* pixel = mask + place.x * p.mask.column_stride;
+#pragma unroll
+            for (int i = 0; i < RUN + (RUN % C ? C - 1 : 0); i += C, pixel += p.mask.column_stride)
+                if ((i < RUN || i < RUN + place.channel) && *pixel) bits |= ((1 << C) - 1) << i;
+            bits >>= place.channel;
+        });
+        return bits;
     }
 
     // A lane takes runs of samples, and issues all its loads before it uses any.
     INLINE void operate_on_runs(const Elementwise& p, int begin, int end) const {
-        constexpr int RUNS = PIECE / RUN / WARP;
-        Words<In> first[RUNS] = {}, second[RUNS] = {};
-        Words<Out> kept[RUNS] = {};
+        Run<In> first[RUNS] = {}, second[RUNS] = {};
+        Run<Out> kept[RUNS] = {};
+        uint32_t allowed[RUNS] = {};
+        const auto start = [&](int r) { return begin + (r * WARP + lane()) * RUN; };
 #pragma unroll
         for (int r = 0; r < RUNS; ++r) {
-            const int start = begin + (r * WARP + lane()) * RUN;
-            if (start >= end) continue;
-            first[r] = load<In>(a, start);
-            if (p.b.data) second[r] = load<In>(b, start);
-            if (p.keeps) kept[r] = load<Out>(out, start);
+            if (start(r) >= end) continue;
+            first[r] = load<In>(a, start(r));
+            if (p.b.data) second[r] = load<In>(b, start(r));
+            if (p.keeps) kept[r] = load<Out>(out, start(r));
         }
+        if (p.mask.data)
+#pragma unroll
+            for (int r = 0; r < RUNS; ++r)
+                allowed[r] = allowed_in_run(p, lesser(start(r), end - RUN));
 #pragma unroll
         for (int r = 0; r < RUNS; ++r) {
-            const int start = begin + (r * WARP + lane()) * RUN;
-            if (start >= end) return;
+            if (start(r) >= end) return;
             float x[RUN], y[RUN];
 #pragma unroll
             for (int i = 0; i < RUN; ++i) x[i] = unpack_float<In>(first[r], i), y[i] = p.number;
@@ -45,11 +63,8 @@ template <class In, class Out> struct Operands : OperandRows {
             if (p.mask.data)
 #pragma unroll
                 for (int i = 0; i < RUN; ++i)
-                    x[i] = allows(p, start + i) ? x[i] : unpack_float<Out>(kept[r], i);
-            Samples<Out, RUN> run;
-#pragma unroll
-            for (int i = 0; i < RUN; ++i) run.at[i] = to_sample<Out>(x[i]);
-            store_run(reinterpret_cast<Out*>(out) + start, run);
+                    x[i] = allowed[r] >> i & 1 ? x[i] : unpack_float<Out>(kept[r], i);
+            store_words(reinterpret_cast<Out*>(out) + start(r), round_and_pack<Out>(x));
         }
     }
 
@@ -90,7 +105,9 @@ KERNEL(ELEMENTWISE_THREADS) elementwise(const Elementwise p) {
         if (image >= p.out.images) return;
         const Rows rows(p, image, y);
         const int tail = Rows::are_wide(p) ? end / Rows::RUN * Rows::RUN : begin;
-        rows.operate_on_runs(p, begin, tail);
+#pragma unroll 1
+        for (int i = 0; i < Rows::PIECE; i += Rows::RUNS * WARP * Rows::RUN)
+            if (begin + i < tail) rows.operate_on_runs(p, begin + i, tail);
         rows.operate_on_samples(p, tail, end);
     });
 }

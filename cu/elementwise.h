@@ -7,7 +7,7 @@
 #include "samples.h"
 
 constexpr int ELEMENTWISE_THREADS = 128;
-constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of the wider type, for each warp
+constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of `a`, for each warp
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 

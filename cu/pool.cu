@@ -12,18 +12,21 @@ FILTER_KERNEL pool_cells(const Pooling p) { pool_tile<Cells>(p); }
 
 FILTER_KERNEL pool_pieces(const Pooling p) { pool_tile<Pieces>(p); }
 
-// A warp for each target sample.
-KERNEL(POOL_THREADS) combine_pieces(const EvenPooling p) {
-    const uint32_t i = blockIdx.x * (POOL_THREADS / WARP) + threadIdx.x / WARP;
-    if (i >= p.target.images * p.target.height * row_samples(p.target)) return;
+// A thread for each share of each target sample.
+KERNEL(POOL_MOST_SHARES) combine_pieces(const EvenPooling p) {
+    __shared__ double memory[POOL_MOST_SHARES];
+    const int t = threadIdx.x, share = t % p.shares;
+    const uint32_t i = blockIdx.x * (POOL_MOST_SHARES / p.shares) + t / p.shares;
+    const bool exists = i < p.target.images * p.target.height * row_samples(p.target);
     with_reduction(p.target.type, p.reduction, [&](auto reduction) {
         using R = decltype(reduction);
-        static_assert(PiecesOfCell<R>::LANES == WARP);
-        const PiecesOfCell<R> cell(p, i);
-        auto total = cell.share(lane());
-#pragma unroll
-        for (int step = WARP / 2; step; step /= 2)
-            total = R::combine(total, __shfl_xor_sync(ALL_LANES, total, step));
-        if (lane() == 0) *cell.target = R::result(total, p.area);
+        const PiecesOfCell<R> cell(p, exists ? i : 0);
+        const auto totals = reinterpret_cast<typename R::GrandTotal*>(memory);
+        totals[t] = cell.share(share);
+        for (int step = p.shares / 2; step; step /= 2) {
+            __syncthreads();
+            if (share < step) totals[t] = R::combine(totals[t], totals[t + step]);
+        }
+        if (exists && share == 0) *cell.target = R::result(totals[t], p.area);
     });
 }

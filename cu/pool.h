@@ -8,6 +8,7 @@
 
 constexpr int POOL_PIECE = 64;
 constexpr int POOL_THREADS = 128;
+constexpr int POOL_MOST_SHARES = 1024;
 constexpr int HALVING_BYTES = 8;  // in a store, which a 16-byte load from each of two rows makes
 
 enum Reduction { CELL_MEAN, CELL_MAX };
@@ -22,7 +23,8 @@ struct EvenPooling {
     Tensor source;
     Tensor target;
     int32_t reduction;
-    double area;  // of a cell, in the image's pixels
+    int32_t shares;  // of a cell's pieces: a power of two, up to POOL_MOST_SHARES
+    double area;     // of a cell, in the image's pixels
 };
 
 template <class T> struct Mean {
@@ -63,38 +65,35 @@ template <class R> struct Cells {
     using Sample = typename R::Sample;
     using Total = typename R::Total;
     using Weight = int;
-    using Scale = int;
     static constexpr Total NOTHING = R::NOTHING;
 
     struct Window {
         int first, count;
     };
 
-    static INLINE Window window(const FilterAxis& axis, int i) {
+    static INLINE Window window(const FilterAxis& axis, int i, float) {
         const int first = i * axis.cell;
         return {first, i + 1 < axis.target_length ? axis.cell : axis.source_length - first};
     }
     static INLINE Weight weight(const FilterAxis&, const Window&, int) { return 1; }
     static INLINE Total add_sample(Total sum, Weight, Total x) { return R::combine(sum, x); }
     static INLINE Total add_partial(Total sum, Weight, Total x) { return R::combine(sum, x); }
-    static INLINE Scale scale(Weight sum) { return sum; }
-    static INLINE Sample finish(Total sum, Scale across, Scale down) {
+    static INLINE Sample finish(Total sum, int across, int down) {
         return R::result(sum, across * down);
     }
 };
 
 // A window for each piece of cells of one size. It leaves its total as it is.
 template <class R> struct Pieces : Cells<R> {
-    static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i) {
+    static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i, float) {
         const int offset = peel(i, ceil_div(axis.cell, POOL_PIECE)) * POOL_PIECE;
         return {int(i) * axis.cell + offset, lesser(POOL_PIECE, axis.cell - offset)};
     }
     static INLINE typename R::Total finish(typename R::Total sum, int, int) { return sum; }
 };
 
-// The pieces of one target sample. They are combined in LANES shares, and those as a tree.
+// The pieces of one target sample. They are combined in shares, and those as a tree.
 template <class R> struct PiecesOfCell {
-    static constexpr int LANES = 32;
     using Total = typename R::GrandTotal;
 
     const EvenPooling& p;
@@ -112,10 +111,9 @@ template <class R> struct PiecesOfCell {
         first = element<uint8_t>(p.source, image, y * down, x * across, c);
     }
 
-    INLINE Total share(int lane) const {
+    INLINE Total share(int which) const {
         Total total = R::NOTHING;
-#pragma unroll 8
-        for (uint32_t i = lane; i < across * down; i += LANES) {
+        for (uint32_t i = which; i < across * down; i += p.shares) {
             const uint8_t* const piece =
                 first + i / across * p.source.row_stride + i % across * p.source.column_stride;
             total = R::combine(total, Total(*reinterpret_cast<const typename R::Total*>(piece)));

@@ -38,7 +38,7 @@ template <class R, int C> INLINE void halve_run(const EvenPooling& p) {
         const int left = i / C * 2 * C + i % C;
         run.at[i % STORE] = pool_four<R>(unpack<T>(rows[0], left), unpack<T>(rows[0], left + C),
                                          unpack<T>(rows[1], left), unpack<T>(rows[1], left + C));
-        if ((i + 1) % STORE == 0) store_run(to + i + 1 - STORE, run);
+        if ((i + 1) % STORE == 0) store_words(to + i + 1 - STORE, pack(run));
     }
 }
 

@@ -14,13 +14,18 @@ template <class Visit> INLINE void with_sample_type(int type, const Visit& visit
     with_type<uint8_t, uint16_t, float>(type, visit);
 }
 
-// Calls visit(sample, channels), both of which tell their values by their types.
+// Calls visit(channels), which tells its value by its type.
+template <class Visit> INLINE void with_channels(const Tensor& t, const Visit& visit) {
+    if (t.channels == 1) visit(std::integral_constant<int, 1>());
+    else if (t.channels == 2) visit(std::integral_constant<int, 2>());
+    else if (t.channels == 3) visit(std::integral_constant<int, 3>());
+    else visit(std::integral_constant<int, 4>());
+}
+
+// Calls visit(T(), channels).
 template <class Visit> INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
     with_sample_type(t.type, [&](auto zero) {
-        if (t.channels == 1) visit(zero, std::integral_constant<int, 1>());
-        else if (t.channels == 2) visit(zero, std::integral_constant<int, 2>());
-        else if (t.channels == 3) visit(zero, std::integral_constant<int, 3>());
-        else visit(zero, std::integral_constant<int, 4>());
+        with_channels(t, [&](auto channels) { visit(zero, channels); });
     });
 }
 
@@ -52,15 +57,21 @@ template <class T> INLINE T to_sample(float x) {
     }
 }
 
-// sum + weight * x, in units of WEIGHED_UNIT. A GPU converts integers at an eighth of the rate at
-// which it multiplies, so it reads their bits as the subnormal float x / 2^149, which is exact.
-template <class T> constexpr float WEIGHED_UNIT = IS_FLOAT<T> ? 1 : 0x1p29f;
+// A GPU converts integers at an eighth of the rate at which it multiplies, so it reads their bits
+// as the subnormal float x / 2^149, which is exact. To make up for that, weights are multiplied by
+// WEIGHT_GAIN and sums by SUM_GAIN.
+#ifdef __CUDACC__
+template <class T> constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p120f;
+#else
+template <class T> constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p-29f;
+#endif
+template <class T> constexpr float SUM_GAIN = IS_FLOAT<T> ? 1 : 0x1p29f;
 
 template <class T> INLINE float add_weighed(float sum, float weight, T x) {
 #ifdef __CUDACC__
-    if constexpr (!IS_FLOAT<T>) return fmaf(weight * 0x1p120f, same_bits<float>(uint32_t(x)), sum);
+    if constexpr (!IS_FLOAT<T>) return fmaf(weight, same_bits<float>(uint32_t(x)), sum);
 #endif
-    return fmaf(weight * (1 / WEIGHED_UNIT<T>), x, sum);
+    return fmaf(weight, x, sum);
 }
 
 // Consecutive samples that move in one load or store.
@@ -70,9 +81,12 @@ struct alignas(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Samples {
 };
 
 #ifdef __CUDACC__
+// Left as samples, a run would be moved in parts.
+template <class T, int COUNT> using Words = Samples<uint32_t, COUNT * sizeof(T) / 4>;
+
 // Sample i of some loaded words, under the top bits of `fill`, in one instruction.
-template <class T, class Words>
-INLINE uint32_t unpack_bits(const Words& loaded, int i, uint32_t fill) {
+template <class T, class Loaded>
+INLINE uint32_t unpack_bits(const Loaded& loaded, int i, uint32_t fill) {
     const uint32_t word =
         same_bits<Samples<uint32_t, sizeof loaded / 4>>(loaded).at[i * sizeof(T) / 4];
     if constexpr (sizeof(T) == 1) return __byte_perm(word, fill, 0x7650 + i % 4);
@@ -80,21 +94,44 @@ INLINE uint32_t unpack_bits(const Words& loaded, int i, uint32_t fill) {
     else return word;
 }
 
-template <class T, class Words> INLINE T unpack(const Words& loaded, int i) {
+template <class T, class Loaded> INLINE T unpack(const Loaded& loaded, int i) {
     if constexpr (IS_FLOAT<T>) return same_bits<float>(unpack_bits<T>(loaded, i, 0));
     else return unpack_bits<T>(loaded, i, 0);
 }
 
 // Set into the low bits of 2^23, an integer needs no slow conversion.
-template <class T, class Words> INLINE float unpack_float(const Words& loaded, int i) {
+template <class T, class Loaded> INLINE float unpack_float(const Loaded& loaded, int i) {
     const float bits = same_bits<float>(unpack_bits<T>(loaded, i, same_bits<uint32_t>(0x1p23f)));
     return IS_FLOAT<T> ? bits : bits - 0x1p23f;
 }
 
-// Left as samples, a run would be stored in parts.
-template <class T, int COUNT> INLINE void store_run(T* to, const Samples<T, COUNT>& run) {
-    using Words = Samples<uint32_t, sizeof run / 4>;
-    *reinterpret_cast<Words*>(to) = same_bits<Words>(run);
+template <class T, int COUNT> INLINE Words<T, COUNT> pack(const Samples<T, COUNT>& run) {
+    return same_bits<Words<T, COUNT>>(run);
+}
+
+// The compiler makes one instruction of rounding and packing two bytes.
+template <class T, int COUNT> INLINE Words<T, COUNT> round_and_pack(const float (&x)[COUNT]) {
+#if __CUDA_ARCH__ >= 750
+    if constexpr (sizeof(T) == 1) {
+        Words<T, COUNT> words = {};
+#pragma unroll
+        for (int i = COUNT - 2; i >= 0; i -= 2)
+            asm("cvt.pack.sat.u8.s32.b32 %0, %1, %2, %0;"
+                : "+r"(words.at[i / 4])
+                : "r"(__float2int_rn(x[i + 1])), "r"(__float2int_rn(x[i])));
+        return words;
+    } else
+#endif
+    {
+        Samples<T, COUNT> run;
+#pragma unroll
+        for (int i = 0; i < COUNT; ++i) run.at[i] = to_sample<T>(x[i]);
+        return pack(run);
+    }
+}
+
+template <int COUNT> INLINE void store_words(void* to, const Samples<uint32_t, COUNT>& words) {
+    *static_cast<Samples<uint32_t, COUNT>*>(to) = words;
 }
 #endif
 

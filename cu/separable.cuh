@@ -14,171 +14,219 @@ static_assert(FILTER_THREADS == FILTER_ROWS * WARP);
 // A gap after every 32 entries spreads the lanes' runs over the banks.
 INLINE int padded(int i) { return i + (i >> 5) * 4; }
 
-// Shared by every instance in a kernel, which would otherwise each have their own.
-struct FilterMemory {
-    uint4 lines[FILTER_ROWS][FILTER_CHUNK * 9 / 8 / 4];
-    uint4 row_windows[FILTER_MOST_ROWS];
-    uint32_t row_scales[FILTER_ROWS];
+// What a tile works out once for each of its target rows.
+template <class F> struct RowPlan {
+    static constexpr int TAPS = 8;
+    Samples<typename F::Weight, TAPS> weights;  // the first few, which are most often all
+    const uint8_t* start;                       // of the first source row
+    typename F::Window window;
+};
+
+// The same for each of its samples in a row.
+template <class F> struct alignas(16) ColumnPlan {
+    typename F::Window window;  // whose `first` counts samples
+    uint8_t* target;
+};
+
+template <class F> struct TileMemory {
+    alignas(16) typename F::Total lines[FILTER_ROWS][FILTER_CHUNK * 9 / 8];
+    RowPlan<F> rows[FILTER_MOST_ROWS];
+    ColumnPlan<F> columns[FILTER_THREADS];
     int begin, end;  // the samples of a source row that the tile reads
 };
+
+// The largest kind serves every filter in a kernel, which would otherwise each have their own.
+using FilterMemory = TileMemory<Triangles<float>>;
 
 // The 16 bytes at an address, of which only the first `wanted` need exist.
 template <int ALIGNMENT> INLINE uint4 load_bytes(const uint8_t* address, int wanted) {
     if constexpr (ALIGNMENT == 16) {
-        return wanted > 0 ? __ldg(reinterpret_cast<const uint4*>(address)) : uint4{};
+        return __ldg(reinterpret_cast<const uint4*>(address));
     } else {
         const int skew = ALIGNMENT == 4 ? 0 : uintptr_t(address) % 4;
         // Rounded as an integer, or the compiler would keep a pointer for each word of each row.
         const auto words = reinterpret_cast<const uint32_t*>(uintptr_t(address) / 4 * 4);
-        const int bytes = wanted > 0 ? wanted + skew : 0;
         uint32_t w[5];
 #pragma unroll
-        for (int i = 0; i < 5; ++i) w[i] = 4 * i < bytes ? __ldg(words + i) : 0;
+        for (int i = 0; i < 5; ++i) w[i] = 4 * i < wanted + skew ? __ldg(words + i) : 0;
         return {__funnelshift_r(w[0], w[1], 8 * skew), __funnelshift_r(w[1], w[2], 8 * skew),
                 __funnelshift_r(w[2], w[3], 8 * skew), __funnelshift_r(w[3], w[4], 8 * skew)};
     }
 }
 
+enum RowLayout { STRIDED, PACKED, ALIGNED };
+
 // What one warp reduces to a line: the samples from `begin` to `end` of the rows in a window.
-// Each way of doing so returns the sum of the rows' weights.
 template <class F> struct Columns {
     using T = typename F::Sample;
     using Total = typename F::Total;
 
     const FilterJob& job;
-    uint32_t image;
-    typename F::Window window;
+    const RowPlan<F>& plan;
     int begin, end;
 
-    INLINE auto reduce(Total* line) const {
-        if (!has_packed_rows<T>(job.source)) return reduce_strided(line);
-        if (has_aligned_rows(job.source, 16)) return reduce_packed<16>(line);
-        return reduce_packed<sizeof(T)>(line);
+    // Asks for the first rows ahead of time, a cache line from each lane.
+    INLINE void prefetch_packed() const {
+        constexpr int LINE = 128, ACROSS = 4;
+        const uint32_t k = lesser(lane() / ACROSS, plan.window.count - 1);
+        const uint8_t* const row = plan.start + k * job.source.row_stride;
+#pragma unroll
+        for (int part = 0; part < FILTER_CHUNK * sizeof(T) / LINE; part += ACROSS) {
+            const uint32_t i = begin + (part + lane() % ACROSS) * (LINE / sizeof(T));
+            prefetch(row + lesser<uint32_t>(i, end - 1) * sizeof(T));
+        }
     }
 
-    INLINE auto reduce_strided(Total* line) const {
+    INLINE void reduce_strided(Total* line) const {
         const Tensor& source = job.source;
-        typename F::Weight weights = 0;
-#pragma unroll 1
-        for (int k = 0; k < window.count; ++k) weights += F::weight(job.y, window, k);
 #pragma unroll 1
         for (int i = begin + lane(); i < end; i += WARP) {
-            const SamplePlace place = place_of(i, source.channels);
-            const uint8_t* at = row_start(source, image, window.first) + offset_of(source, place);
+            const uint8_t* at = plan.start + offset_of(source, place_of(i, source.channels));
             Total sum = F::NOTHING;
 #pragma unroll 4
-            for (int k = 0; k < window.count; ++k, at += source.row_stride)
-                sum = F::add_sample(sum, F::weight(job.y, window, k),
-                                    *reinterpret_cast<const T*>(at));
+            for (int k = 0; k < plan.window.count; ++k, at += source.row_stride)
+                sum = F::add_sample(sum, F::weight(job.y, plan.window, k),
+                                    __ldg(reinterpret_cast<const T*>(at)));
             line[padded(i - begin)] = sum;
         }
+    }
+
+    template <int COUNT> INLINE auto weights_from(int k) const {
+        using Weights = Samples<typename F::Weight, COUNT>;
+        if (k < plan.TAPS) return *reinterpret_cast<const Weights*>(plan.weights.at + k);
+        Weights weights;
+#pragma unroll
+        for (int r = 0; r < COUNT; ++r) weights.at[r] = F::weight(job.y, plan.window, k + r);
         return weights;
     }
 
-    template <int ALIGNMENT> INLINE auto reduce_packed(Total* line) const {
-        // A lane has RUNS runs in each row, and loads ROWS rows before it uses any.
-        constexpr int RUN = 16 / sizeof(T), RUNS = FILTER_CHUNK / WARP / RUN;
-        constexpr int ROWS = ALIGNMENT < 4 ? 2 / RUNS : 4 / RUNS;
+    template <int ALIGNMENT> INLINE void reduce_packed(Total* line) const {
+        // A lane loads its run from ROWS rows before it uses any.
+        constexpr int RUN = 16 / sizeof(T), ROWS = ALIGNMENT < 4 ? 2 : IS_FLOAT<T> ? 8 : 4;
         const int64_t row_stride = job.source.row_stride;
-        const int own = begin + lane() * RUN, bytes = (end - own) * int(sizeof(T));
-        const uint8_t* row = row_start(job.source, image, window.first) + own * sizeof(T);
-        typename F::Weight weights = 0;
-        Total sums[RUNS * RUN];
-#pragma unroll
-        for (Total& sum : sums) sum = F::NOTHING;
+        const int count = plan.window.count;
 #pragma unroll 1
-        for (int k = 0; k < window.count; k += ROWS) {
-            uint4 loaded[ROWS][RUNS];
+        for (int part = 0; part < FILTER_CHUNK; part += WARP * RUN) {
+            if (part && begin + part >= end) break;
+            // Spare lanes repeat the last run, so that the warp never diverges.
+            const uint32_t own = part + lane() * RUN;
+            const uint32_t start = lesser<uint32_t>(begin + own, (end - 1) & -RUN);
+            const uint8_t* row = plan.start + start * sizeof(T);
+            Total sums[RUN];
 #pragma unroll
-            for (int r = 0; r < ROWS; ++r, row += row_stride) {
-                const int wanted = k + r < window.count ? bytes : 0;
+            for (Total& sum : sums) sum = F::NOTHING;
+            int k = 0;
+#pragma unroll 1
+            do {
+                const int left = count - k;
+                uint4 loaded[ROWS];
 #pragma unroll
-                for (int i = 0; i < RUNS; ++i)
-                    loaded[r][i] =
-                        load_bytes<ALIGNMENT>(row + i * WARP * 16, wanted - i * WARP * 16);
-            }
+                for (int r = 0; r < ROWS; ++r, row += row_stride)
+                    if (!r || r < left)
+                        loaded[r] = load_bytes<ALIGNMENT>(row, (end - start) * sizeof(T));
+                const auto weights = weights_from<ROWS>(k);
 #pragma unroll
-            for (int r = 0; r < ROWS; ++r) {
-                if (r && k + r >= window.count) break;
-                const auto weight = F::weight(job.y, window, k + r);
-                weights += weight;
+                for (int r = 0; r < ROWS; ++r) {
+                    if (r && r >= left) break;
 #pragma unroll
-                for (int i = 0; i < RUNS * RUN; ++i)
-                    sums[i] = F::add_sample(sums[i], weight, unpack<T>(loaded[r], i));
-            }
+                    for (int i = 0; i < RUN; ++i)
+                        sums[i] = F::add_sample(sums[i], weights.at[r], unpack<T>(loaded[r], i));
+                }
+            } while ((k += ROWS) < count);
+#pragma unroll
+            for (int i = 0; i < RUN; i += 4)
+                store_words(line + padded(own) + i,
+                            pack<Total, 4>({sums[i], sums[i + 1], sums[i + 2], sums[i + 3]}));
         }
-        Total* const to = line + padded(lane() * RUN);
-#pragma unroll
-        for (int i = 0; i < RUNS * RUN; i += 4)
-            store_run<Total, 4>(to + padded(i / RUN * WARP * RUN) + i % RUN,
-                                {sums[i], sums[i + 1], sums[i + 2], sums[i + 3]});
-        return weights;
     }
 };
 
-// Makes up to FILTER_ROWS rows of this thread's target sample, whose window may be empty.
-template <class F>
-INLINE void filter_rows(const FilterJob& job, uint32_t image, const typename F::Window* row_windows,
-                        int rows, const typename F::Window& window, int channel, uint8_t* target,
-                        FilterMemory& shared) {
+template <class F, RowLayout LAYOUT>
+INLINE void filter_rows(const FilterJob& job, int rows, int samples, TileMemory<F>& shared) {
     using Total = typename F::Total;
-    const auto line = [&](int r) { return reinterpret_cast<Total*>(shared.lines[r]); };
-    const auto row_scales = reinterpret_cast<typename F::Scale*>(shared.row_scales);
-    const int warp = threadIdx.x / WARP, channels = job.source.channels;
-    Total totals[FILTER_ROWS];
-#pragma unroll
-    for (int r = 0; r < FILTER_ROWS; ++r) totals[r] = F::NOTHING;
-    typename F::Weight weights = 0;
-    __syncthreads();
-    for (int begin = shared.begin, k = 0;; begin += FILTER_CHUNK) {
-        const int end = lesser(begin + FILTER_CHUNK, shared.end);
-        if (warp < rows) {
-            const Columns<F> columns = {job, image, row_windows[warp], begin, end};
-            row_scales[warp] = F::scale(columns.reduce(line(warp)));
-        }
-        __syncthreads();
-        int i = (window.first + k) * channels + channel - begin;
+    // The shuffle tells the compiler that the whole warp has one value.
+    const int t = threadIdx.x, warp = __shfl_sync(ALL_LANES, t / WARP, 0);
+    const int channels = job.source.channels, first = shared.begin, last = shared.end;
+    const auto prefetch_row = [&](int y) {
+        if (LAYOUT != STRIDED && y < rows)
+            Columns<F>{job, shared.rows[y], first, last}.prefetch_packed();
+    };
+    prefetch_row(warp);
 #pragma unroll 1
-        for (; k < window.count && i < FILTER_CHUNK; ++k, i += channels) {
-            const auto weight = F::weight(job.x, window, k);
-            weights += weight;
+    for (int y = 0; y < rows; y += FILTER_ROWS) {
+        Total totals[FILTER_ROWS];
 #pragma unroll
-            for (int r = 0; r < FILTER_ROWS; ++r)
-                totals[r] = F::add_partial(totals[r], weight, line(r)[padded(i)]);
+        for (Total& total : totals) total = F::NOTHING;
+#pragma unroll 1
+        for (int begin = first, k = 0;; begin += FILTER_CHUNK) {
+            const int end = lesser(begin + FILTER_CHUNK, last);
+            if (y + warp < rows) {
+                const Columns<F> columns = {job, shared.rows[y + warp], begin, end};
+                Total* const line = shared.lines[warp];
+                if constexpr (LAYOUT == STRIDED) columns.reduce_strided(line);
+                else if constexpr (LAYOUT == ALIGNED) columns.template reduce_packed<16>(line);
+                else columns.template reduce_packed<sizeof(typename F::Sample)>(line);
+            }
+            if (end == last) prefetch_row(y + FILTER_ROWS + warp);
+            __syncthreads();
+            if (t < samples) {
+                const auto window = shared.columns[t].window;
+                int i = window.first + k * channels - begin;
+                const int stop = lesser(i + (window.count - k) * channels, FILTER_CHUNK);
+#pragma unroll 1
+                for (; i < stop; ++k, i += channels) {
+                    const auto weight = F::weight(job.x, window, k);
+#pragma unroll
+                    for (int r = 0; r < FILTER_ROWS; ++r)
+                        totals[r] = F::add_partial(totals[r], weight, shared.lines[r][padded(i)]);
+                }
+            }
+            __syncthreads();
+            if (end == last) break;
         }
-        if (end == shared.end) break;
-        __syncthreads();
-    }
-
-    if (!window.count) return;
-    const auto scale = F::scale(weights);
-    const int64_t row_stride = job.target.row_stride;
+        if (t >= samples) continue;
+        uint8_t* target = shared.columns[t].target;
+        const int across = shared.columns[t].window.count;
 #pragma unroll
-    for (int r = 0; r < FILTER_ROWS; ++r, target += row_stride) {
-        if (r == rows) break;
-        *reinterpret_cast<Filtered<F>*>(target) = F::finish(totals[r], scale, row_scales[r]);
+        for (int r = 0; r < FILTER_ROWS; ++r, target += job.target.row_stride) {
+            const auto result = F::finish(totals[r], across, shared.rows[y + r].window.count);
+            if (r < rows - y) *reinterpret_cast<Filtered<F>*>(target) = result;
+        }
+        shared.columns[t].target = target;
     }
 }
 
 template <class F>
-INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& shared) {
+INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memory) {
+    static_assert(sizeof(TileMemory<F>) <= sizeof memory);
+    auto& shared = reinterpret_cast<TileMemory<F>&>(memory);
     const int left = peel(tile, job.tiles_across) * job.tile_width;
     const int top = peel(tile, job.tiles_down) * job.tile_height;
     const uint32_t image = tile;
     const int t = threadIdx.x, channels = job.source.channels;
     const int rows = lesser(job.tile_height, job.y.target_length - top);
     const int samples = lesser(job.tile_width, job.x.target_length - left) * channels;
-    const SamplePlace place = place_of(t, channels);
-    typename F::Window window = {};
-    const auto row_windows = reinterpret_cast<decltype(window)*>(shared.row_windows);
-    if (t < samples) window = F::window(job.x, left + place.x);
-    if (t == 0) shared.begin = window.first * channels / 16 * 16;
-    if (t == samples - 1) shared.end = (window.first + window.count) * channels;
-    if (t < rows) row_windows[t] = F::window(job.y, top + t);
+    if (t < samples) {
+        const SamplePlace place = place_of(t, channels);
+        auto window = column_window<F>(job, left + place.x);
+        if (t == 0) shared.begin = window.first * channels / 16 * 16;
+        if (t == samples - 1) shared.end = (window.first + window.count) * channels;
+        window.first = window.first * channels + place.channel;
+        shared.columns[t] = {window,
+                             element<uint8_t>(job.target, image, top, left + place.x, place.channel)};
+    }
+    // The last threads are the least likely to have had a column to plan.
+    if (const int y = FILTER_THREADS - 1 - t; y < rows) {
+        RowPlan<F>& plan = shared.rows[y];
+        const auto window = plan.window = row_window<F>(job, top + y);
+        plan.start = row_start(job.source, image, window.first);
+#pragma unroll
+        for (int k = 0; k < plan.TAPS; ++k) plan.weights.at[k] = F::weight(job.y, window, k);
+    }
+    __syncthreads();
 
-    uint8_t* target = element<uint8_t>(job.target, image, top, left + place.x, place.channel);
-#pragma unroll 1
-    for (int y = 0; y < rows; y += FILTER_ROWS, target += FILTER_ROWS * job.target.row_stride)
-        filter_rows<F>(job, image, row_windows + y, rows - y, window, place.channel, target,
-                       shared);
+    if (!has_packed_rows<typename F::Sample>(job.source))
+        filter_rows<F, STRIDED>(job, rows, samples, shared);
+    else if (has_aligned_rows(job.source, 16)) filter_rows<F, ALIGNED>(job, rows, samples, shared);
+    else filter_rows<F, PACKED>(job, rows, samples, shared);
 }

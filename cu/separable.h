@@ -2,7 +2,7 @@
 // not depend on the channels and reads whole rows, and then along the line that this leaves.
 //
 // A filter gives each target pixel a Window on each axis. It folds samples into a partial Total
-// and those into a whole one, which it finishes with a Scale from each axis's sum of weights.
+// and those into a whole one, which it finishes knowing how many samples the windows hold.
 #pragma once
 
 #include "samples.h"
@@ -40,7 +40,24 @@ struct FilterBatch {
 };
 
 // What a filter leaves in the target.
-template <class F> using Filtered = decltype(F::finish({}, {}, {}));
+template <class F> using Filtered = decltype(F::finish({}, 0, 0));
+
+template <class F> INLINE auto row_window(const FilterJob& job, int y) {
+    return F::window(job.y, y, WEIGHT_GAIN<typename F::Sample>);
+}
+
+template <class F> INLINE auto column_window(const FilterJob& job, int x) {
+    return F::window(job.x, x, SUM_GAIN<typename F::Sample>);
+}
+
+INLINE float triangle(float distance, float slope) {
+    const float height = fmaf(fabsf(distance), -slope, 1);
+#ifdef __CUDA_ARCH__
+    return __saturatef(height);  // part of the multiplication, where a maximum would be extra
+#else
+    return greater(height, 0.0f);
+#endif
+}
 
 // The sum of two triangles. Supersampling sets narrow ones apart; antialiasing lets wide ones
 // coincide.
@@ -48,30 +65,31 @@ template <class T> struct Triangles {
     using Sample = T;
     using Weight = float;
     using Total = float;
-    using Scale = float;
     static constexpr Total NOTHING = 0;
 
     struct Window {
         int first, count;
         float left, right;  // the peaks, from `first`
+        float scale;        // makes the weights add up to the gain
     };
 
-    static INLINE Window window(const FilterAxis& axis, int i) {
+    static INLINE Window window(const FilterAxis& axis, int i, float gain) {
         const double centre = source_position(i, axis.step);
         const double left = clamp<double>(centre - axis.spread, 0, axis.source_length - 1);
         const double right = clamp<double>(centre + axis.spread, 0, axis.source_length - 1);
         const int first = greater(int(floor(left - axis.radius)) + 1, 0);
         const int end = lesser(int(ceil(right + axis.radius)), axis.source_length);
-        return {first, end - first, float(left - first), float(right - first)};
+        Window w = {first, end - first, float(left - first), float(right - first), 1};
+        float sum = 0;
+#pragma unroll 1
+        for (int k = 0; k < w.count; ++k) sum += weight(axis, w, k);
+        w.scale = 1 / sum * gain;
+        return w;
     }
     static INLINE Weight weight(const FilterAxis& axis, const Window& w, int k) {
-        return greater(fmaf(fabsf(k - w.left), -axis.slope, 1), 0.0f) +
-               greater(fmaf(fabsf(k - w.right), -axis.slope, 1), 0.0f);
+        return (triangle(k - w.left, axis.slope) + triangle(k - w.right, axis.slope)) * w.scale;
     }
     static INLINE Total add_sample(Total sum, Weight w, T x) { return add_weighed(sum, w, x); }
     static INLINE Total add_partial(Total sum, Weight w, Total x) { return fmaf(w, x, sum); }
-    static INLINE Scale scale(Weight sum) { return 1 / sum; }
-    static INLINE T finish(Total sum, Scale across, Scale down) {
-        return to_sample<T>(sum * (across * WEIGHED_UNIT<T> * down));
-    }
+    static INLINE T finish(Total sum, int, int) { return to_sample<T>(sum); }
 };

@@ -28,16 +28,15 @@ template <class T> struct Strip {
         next = element<T>(target, image, top, 0, 0) + start;
     }
 
-    // A run that passes the row's end repeats the last sample, so that it is safe to read.
+    // A run that passes the row's end repeats the last sample, so that it is safe to read and write.
     INLINE int sample(int i) const { return lesser(start + i, length - 1); }
 
-    INLINE void append_row(const Samples<T, STRIP_RUN>& run) {
+    INLINE void append_row(const Words<T, STRIP_RUN>& run) {
         if (length % STRIP_RUN == 0) {
-            store_run(next, run);
+            store_words(next, run);
         } else {
 #pragma unroll
-            for (int i = 0; i < STRIP_RUN; ++i)
-                if (start + i < length) next[i] = run.at[i];
+            for (int i = 0; i < STRIP_RUN; ++i) next[sample(i) - start] = unpack<T>(run, i);
         }
         next += length;
     }

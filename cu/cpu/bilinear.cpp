@@ -12,9 +12,9 @@ template <class T>
 VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int start) {
     const int count = lesser(TILE_SAMPLES, row_samples(p.target) - start);
     SampleNeighbours columns[TILE_SAMPLES];
-    for (int i = 0; i < count; ++i) columns[i] = sample_neighbours(p, start + i);
+    for (int i = 0; i < count; ++i) columns[i] = sample_neighbours<T>(p, start + i);
     const auto interpolate_row = [&](int y, float* values) INLINE_LAMBDA {
-        const uint8_t* const row = row_start(p.source, image, y);
+        const int64_t row = row_start(p.source, image, y) - p.source.data;
         for (int i = 0; i < count; ++i) values[i] = along_row<T>(row, columns[i]);
     };
     float lines[2][TILE_SAMPLES], *upper = lines[0], *lower = lines[1];
@@ -27,7 +27,8 @@ VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int 
         }
         upper_row = pair.first;
         T* const target = element<T>(p.target, image, y, 0, 0) + start;
-        for (int i = 0; i < count; ++i) target[i] = between_rows<T>(upper[i], lower[i], pair);
+        for (int i = 0; i < count; ++i)
+            target[i] = to_sample<T>(between_rows(upper[i], lower[i], pair));
     }
 }
 

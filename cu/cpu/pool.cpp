@@ -11,13 +11,12 @@ template <template <class> class Filter> void pool_images(const Pooling& p) {
 }
 
 template <class R> void combine_cell(const EvenPooling& p, uint32_t i) {
-    using Cell = PiecesOfCell<R>;
-    const Cell cell(p, i);
-    typename Cell::Total totals[Cell::LANES];
-    for (int lane = 0; lane < Cell::LANES; ++lane) totals[lane] = cell.share(lane);
-    for (int step = Cell::LANES / 2; step; step /= 2)
-        for (int lane = 0; lane < step; ++lane)
-            totals[lane] = R::combine(totals[lane], totals[lane + step]);
+    const PiecesOfCell<R> cell(p, i);
+    typename R::GrandTotal totals[POOL_MOST_SHARES];
+    for (int share = 0; share < p.shares; ++share) totals[share] = cell.share(share);
+    for (int step = p.shares / 2; step; step /= 2)
+        for (int share = 0; share < step; ++share)
+            totals[share] = R::combine(totals[share], totals[share + step]);
     *cell.target = R::result(totals[0], p.area);
 }
 

@@ -6,40 +6,31 @@
 #include "cpu.h"
 #include "separable.h"
 
-// Each target column's window, weights and scale.
+// Each target column's window and weights.
 template <class F> struct FilterColumns {
     std::vector<typename F::Window> windows;
     std::vector<typename F::Weight> weights;  // end to end
-    std::vector<typename F::Scale> scales;
 
-    INLINE explicit FilterColumns(const FilterAxis& axis)
-        : windows(axis.target_length), scales(axis.target_length) {
+    INLINE explicit FilterColumns(const FilterJob& job) : windows(job.x.target_length) {
         size_t taps = 0;
-        for (int x = 0; x < axis.target_length; ++x)
-            taps += (windows[x] = F::window(axis, x)).count;
+        for (int x = 0; x < job.x.target_length; ++x)
+            taps += (windows[x] = column_window<F>(job, x)).count;
         weights.resize(taps);
         auto* weight = weights.data();
-        for (int x = 0; x < axis.target_length; ++x) {
-            typename F::Weight sum = 0;
-            for (int k = 0; k < windows[x].count; ++k)
-                sum += * weight++ = F::weight(axis, windows[x], k);
-            scales[x] = F::scale(sum);
-        }
+        for (const auto& window : windows)
+            for (int k = 0; k < window.count; ++k) *weight++ = F::weight(job.x, window, k);
     }
 };
 
 template <class F>
-INLINE auto reduce_columns(const FilterJob& job, int64_t image, int y,
+INLINE void reduce_columns(const FilterJob& job, int64_t image, const typename F::Window& window,
                            typename F::Total* __restrict line) {
     using T = typename F::Sample;
     const Tensor source = job.source;
-    const auto window = F::window(job.y, y);
     const int length = row_samples(source);
-    typename F::Weight weights = 0;
     for (int i = 0; i < length; ++i) line[i] = F::NOTHING;
     for (int k = 0; k < window.count; ++k) {
         const auto weight = F::weight(job.y, window, k);
-        weights += weight;
         uint8_t* const row = row_start(source, image, window.first + k);
         if (has_packed_rows<T>(source))
             for (int i = 0; i < length; ++i)
@@ -48,7 +39,6 @@ INLINE auto reduce_columns(const FilterJob& job, int64_t image, int y,
             for (int i = 0; i < length; ++i)
                 line[i] = F::add_sample(line[i], weight, sample_at<T>(source, row, i));
     }
-    return weights;
 }
 
 // A pixel's channels are the lanes of one vector. With three, the spare lane is never used.
@@ -76,15 +66,17 @@ VECTORISED void filter_band(const FilterJob& job, int64_t image, int band, int b
     const int top = band * target.height / bands, bottom = (band + 1) * target.height / bands;
     if (top == bottom) return;
     const int channels = target.channels, length = row_samples(target);
-    const FilterColumns<F> columns(job.x);
+    const FilterColumns<F> columns(job);
     std::vector<typename F::Total> line(row_samples(job.source) + 3);
     std::vector<typename F::Total> totals(length + 3);
-    std::vector<typename F::Scale> scales(length);
-    for (int i = 0; i < length; ++i) scales[i] = columns.scales[place_of(i, channels).x];
+    std::vector<int> counts(length);
+    for (int i = 0; i < length; ++i) counts[i] = columns.windows[place_of(i, channels).x].count;
     const auto* const total = totals.data();
-    const auto* const across = scales.data();
+    const int* const across = counts.data();
     for (int y = top; y < bottom; ++y) {
-        const auto down = F::scale(reduce_columns<F>(job, image, y, line.data()));
+        const auto window = row_window<F>(job, y);
+        const int down = window.count;
+        reduce_columns<F>(job, image, window, line.data());
         if (channels == 1) reduce_line<F, 1>(columns, line.data(), 1, totals.data());
         else reduce_line<F, 4>(columns, line.data(), channels, totals.data());
         uint8_t* const row = row_start(target, image, y);

@@ -131,7 +131,7 @@ def _run(queue: Queue, inputs: list[Array | None], target: Array, *settings: flo
     if images * height * width <= LONGEST_SIDE and all(map(_rows_adjoin, present)):
         images, height, width = 1, 1, images * height * width
         operands = [x if x is None else _as_row(x, width, channels) for x in operands]
-    piece = _PIECE_BYTES // max(x.dtype.itemsize for x in present)
+    piece = _PIECE_BYTES // present[0].dtype.itemsize
     pieces = images * height * -(-width * channels // piece)
     tensors = [b"" if x is None else tensor(x) for x in operands]
     parameters = _ELEMENTWISE.parameters.pack_in_order(*tensors, *settings)

@@ -35,7 +35,7 @@ def plan_filter(
     x, columns = _axis(footprint, source_width, width, channels, cell[0])
     y, _ = _axis(footprint, source_height, height, channels, cell[1])
     across = -(-width // columns)
-    rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS), 1), _MOST_ROWS)
+    rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS // 2), 1), _MOST_ROWS)
     down = -(-height // rows)
     tiles = columns, rows, across, down, first
     return _JOB.pack_in_order(tensor(source), tensor(target), x, y, *tiles), images * across * down

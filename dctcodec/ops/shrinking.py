@@ -35,6 +35,7 @@ _COMBINE_PIECES = Kernel("pool", "combine_pieces", "EvenPooling")
 _REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
 _PIECE = constant("POOL_PIECE")
 _THREADS = constant("POOL_THREADS")
+_MOST_SHARES = constant("POOL_MOST_SHARES")
 _HALVING_BYTES = constant("HALVING_BYTES")
 
 
@@ -103,20 +104,21 @@ def _pool_2x2(reduction: int, queue: Queue, source: Array, target: Array) -> Non
     images, height, width, channels = nhwc(target)
     run = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)
     threads = images * height * -(-width * channels // run)
-    parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction, 4)
+    parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction, 1, 4)
     queue.run(_POOL_2X2, -(-threads // _THREADS), parameters)
 
 
 def _pool_in_pieces(reduction: int, queue: Queue, source: Array, target: Array, cell: Size) -> None:
     columns, rows = size_of(target)
-    grid = columns * -(-cell[0] // _PIECE), rows * -(-cell[1] // _PIECE)
+    across, down = -(-cell[0] // _PIECE), -(-cell[1] // _PIECE)
+    shares = min(1 << (across * down // 8).bit_length(), _MOST_SHARES)
     totals = np.dtype(np.float32 if source.dtype.kind == "f" else np.int32)
-    pieces = queue.empty(resized_shape(source, grid), totals)
+    pieces = queue.empty(resized_shape(source, (columns * across, rows * down)), totals)
     _filter(_POOL_PIECES, reduction, queue, source, pieces, cell)
     parameters = _COMBINE_PIECES.parameters.pack_in_order(
-        tensor(pieces), tensor(target), reduction, cell[0] * cell[1]
+        tensor(pieces), tensor(target), reduction, shares, cell[0] * cell[1]
     )
-    queue.run(_COMBINE_PIECES, -(-target.size * 32 // _THREADS), parameters)
+    queue.run(_COMBINE_PIECES, -(-target.size * shares // _MOST_SHARES), parameters)
 
 
 def _filter(
