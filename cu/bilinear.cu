@@ -9,7 +9,8 @@ struct RowPair {
     int64_t upper, lower;  // the same two, as offsets in bytes
 };
 
-template <class T> INLINE void interpolate_strip(const Bilinear& p, RowPair* pairs) {
+template <class T>
+INLINE void interpolate_strip(const Bilinear& p, RowPair* pairs) {
     Strip<T> strip(p.strips, p.target);
     const int64_t row_stride = p.source.row_stride;
     if (const int t = threadIdx.x; t < strip.rows) {
@@ -37,7 +38,8 @@ template <class T> INLINE void interpolate_strip(const Bilinear& p, RowPair* pai
         const uint8_t* row = columns[0].first + pairs[0].upper + lane() % TURNS * row_stride;
         const int count = pairs[strip.rows - 1].rows.second - pairs[0].rows.first + 1;
 #pragma unroll 1
-        for (int y = lane() % TURNS; y < count; y += TURNS, row += TURNS * row_stride) prefetch(row);
+        for (int y = lane() % TURNS; y < count; y += TURNS, row += TURNS * row_stride)
+            prefetch(row);
     } else {
 #pragma unroll 1
         for (int y = lane() % TURNS; y < strip.rows; y += TURNS) {

@@ -26,7 +26,8 @@ INLINE Neighbours neighbours(int i, double step, int length, float gain) {
     return {first, lesser(first + 1, length - 1), (1 - fraction) * gain, fraction * gain};
 }
 
-template <class T> INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
+template <class T>
+INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
     return neighbours(y, p.step_y, p.source.height, p.gain * SUM_GAIN<T>);
 }
 
@@ -36,7 +37,8 @@ struct SampleNeighbours {
     float first_weight, second_weight;
 };
 
-template <class T> INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
+template <class T>
+INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
     const SamplePlace place = place_of(i, p.source.channels);
     const Neighbours n = neighbours(place.x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
     return {element<uint8_t>(p.source, 0, 0, n.first, place.channel),
@@ -45,7 +47,8 @@ template <class T> INLINE SampleNeighbours sample_neighbours(const Bilinear& p, 
 }
 
 // `row` is the offset in bytes from the source's first row.
-template <class T> INLINE float along_row(int64_t row, const SampleNeighbours& n) {
+template <class T>
+INLINE float along_row(int64_t row, const SampleNeighbours& n) {
     const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(n.first + row));
     return add_weighed(sum, n.second_weight, *reinterpret_cast<const T*>(n.second + row));
 }

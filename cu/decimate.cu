@@ -1,7 +1,8 @@
 #include "decimate.h"
 #include "gpu.cuh"
 
-template <class T> INLINE void copy_strip(const Decimation& p) {
+template <class T>
+INLINE void copy_strip(const Decimation& p) {
     constexpr int ROWS_IN_FLIGHT = 4;
     Strip<T> strip(p.strips, p.target);
     if (strip.start >= strip.length) return;

@@ -1,14 +1,17 @@
 #include "elementwise.h"
 #include "gpu.cuh"
 
-template <class In, class Out> struct Operands : OperandRows {
+template <class In, class Out>
+struct Operands : OperandRows {
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
     static constexpr int PIECE = ELEMENTWISE_PIECE_BYTES / sizeof(In), RUN = 16 / WIDEST, RUNS = 2;
-    template <class T> using Run = Words<T, RUN>;
+    template <class T>
+    using Run = Words<T, RUN>;
 
     using OperandRows::OperandRows;
 
-    template <class T> static INLINE Run<T> load(const uint8_t* row, int i) {
+    template <class T>
+    static INLINE Run<T> load(const uint8_t* row, int i) {
         return *reinterpret_cast<const Run<T>*>(reinterpret_cast<const T*>(row) + i);
     }
 

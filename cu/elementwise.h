@@ -24,7 +24,8 @@ struct Elementwise {
     float offset;
 };
 
-template <class Visit> INLINE void with_operation(int operation, const Visit& visit) {
+template <class Visit>
+INLINE void with_operation(int operation, const Visit& visit) {
     switch (operation) {
         case ADD:
             return visit([](float a, float b) { return a + b; });
@@ -58,7 +59,8 @@ INLINE void operate(const Elementwise& p, float (&a)[COUNT], const float (&b)[CO
 }
 
 // Calls visit(In(), Out()).
-template <class Visit> INLINE void with_operand_types(const Elementwise& p, const Visit& visit) {
+template <class Visit>
+INLINE void with_operand_types(const Elementwise& p, const Visit& visit) {
     with_sample_type(p.a.type, [&](auto in) {
         with_sample_type(p.out.type, [&](auto out) { visit(in, out); });
     });

@@ -1,7 +1,8 @@
 #include "pool.h"
 #include "separable.cuh"
 
-template <template <class> class Filter> INLINE void pool_tile(const Pooling& p) {
+template <template <class> class Filter>
+INLINE void pool_tile(const Pooling& p) {
     __shared__ FilterMemory shared;
     with_reduction(p.job.source.type, p.reduction, [&](auto reduction) {
         filter_tile<Filter<decltype(reduction)>>(p.job, blockIdx.x, shared);

@@ -27,20 +27,25 @@ struct EvenPooling {
     double area;     // of a cell, in the image's pixels
 };
 
-template <class T> struct Mean {
+template <class T>
+struct Mean {
     using Sample = T;
     using Total = std::conditional_t<IS_FLOAT<T>, float, uint32_t>;
     using GrandTotal = double;  // whole numbers are exact below 2^53
     static constexpr Total NOTHING = 0;
 
-    template <class U> static INLINE U combine(U a, U b) { return a + b; }
+    template <class U>
+    static INLINE U combine(U a, U b) {
+        return a + b;
+    }
     static INLINE T result(double total, double area) {
         return IS_FLOAT<T> ? T(total / area) : T(int(rint(total / area)));
     }
     static INLINE T result_of_four(Total total) { return to_sample<T>(total * 0.25f); }
 };
 
-template <class T> struct Maximum {
+template <class T>
+struct Maximum {
     using Sample = T;
     using Total = std::conditional_t<IS_FLOAT<T>, float, uint32_t>;
     using GrandTotal = Total;
@@ -51,17 +56,20 @@ template <class T> struct Maximum {
     static INLINE T result_of_four(Total total) { return total; }
 };
 
-template <class T, class Visit> INLINE void with_reduction(int reduction, const Visit& visit) {
+template <class T, class Visit>
+INLINE void with_reduction(int reduction, const Visit& visit) {
     if (reduction == CELL_MEAN) visit(Mean<T>());
     else visit(Maximum<T>());
 }
 
-template <class Visit> INLINE void with_reduction(int type, int reduction, const Visit& visit) {
+template <class Visit>
+INLINE void with_reduction(int type, int reduction, const Visit& visit) {
     with_sample_type(type, [&](auto zero) { with_reduction<decltype(zero)>(reduction, visit); });
 }
 
 // A window for each cell. The last takes the remainder.
-template <class R> struct Cells {
+template <class R>
+struct Cells {
     using Sample = typename R::Sample;
     using Total = typename R::Total;
     using Weight = int;
@@ -84,7 +92,8 @@ template <class R> struct Cells {
 };
 
 // A window for each piece of cells of one size. It leaves its total as it is.
-template <class R> struct Pieces : Cells<R> {
+template <class R>
+struct Pieces : Cells<R> {
     static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i, float) {
         const int offset = peel(i, ceil_div(axis.cell, POOL_PIECE)) * POOL_PIECE;
         return {int(i) * axis.cell + offset, lesser(POOL_PIECE, axis.cell - offset)};
@@ -93,7 +102,8 @@ template <class R> struct Pieces : Cells<R> {
 };
 
 // The pieces of one target sample. They are combined in shares, and those as a tree.
-template <class R> struct PiecesOfCell {
+template <class R>
+struct PiecesOfCell {
     using Total = typename R::GrandTotal;
 
     const EvenPooling& p;
@@ -131,7 +141,8 @@ INLINE auto pool_four(typename R::Total top_left, typename R::Total top_right,
 }
 
 // Target sample i of a row, from a source with any strides.
-template <class R> INLINE void halve_sample(const EvenPooling& p, int64_t image, int64_t y, int i) {
+template <class R>
+INLINE void halve_sample(const EvenPooling& p, int64_t image, int64_t y, int i) {
     using T = typename R::Sample;
     const SamplePlace place = place_of(i, p.source.channels);
     const auto at = [&](int down, int right) {

@@ -3,10 +3,12 @@
 #include "gpu.cuh"
 #include "pool.h"
 
-template <int SAMPLES, int C> constexpr int WHOLE_PIXELS = std::lcm(SAMPLES, C);
+template <int SAMPLES, int C>
+constexpr int WHOLE_PIXELS = std::lcm(SAMPLES, C);
 
 // A thread makes a run of whole pixels from 16-byte loads, with no shared memory.
-template <class R, int C> INLINE void halve_run(const EvenPooling& p) {
+template <class R, int C>
+INLINE void halve_run(const EvenPooling& p) {
     using T = typename R::Sample;
     constexpr int STORE = HALVING_BYTES / sizeof(T), RUN = WHOLE_PIXELS<STORE, C>,
                   LOADS = RUN / STORE;

@@ -10,12 +10,14 @@
 
 #include "element_types.h"
 
-template <class Visit> INLINE void with_sample_type(int type, const Visit& visit) {
+template <class Visit>
+INLINE void with_sample_type(int type, const Visit& visit) {
     with_type<uint8_t, uint16_t, float>(type, visit);
 }
 
 // Calls visit(channels), which tells its value by its type.
-template <class Visit> INLINE void with_channels(const Tensor& t, const Visit& visit) {
+template <class Visit>
+INLINE void with_channels(const Tensor& t, const Visit& visit) {
     if (t.channels == 1) visit(std::integral_constant<int, 1>());
     else if (t.channels == 2) visit(std::integral_constant<int, 2>());
     else if (t.channels == 3) visit(std::integral_constant<int, 3>());
@@ -23,17 +25,25 @@ template <class Visit> INLINE void with_channels(const Tensor& t, const Visit& v
 }
 
 // Calls visit(T(), channels).
-template <class Visit> INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
+template <class Visit>
+INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
     with_sample_type(t.type, [&](auto zero) {
         with_channels(t, [&](auto channels) { visit(zero, channels); });
     });
 }
 
 // As in NumPy, these pass NaN on.
-template <class T> INLINE T maximum(T a, T b) { return a > b || a != a ? a : b; }
-template <class T> INLINE T minimum(T a, T b) { return a < b || a != a ? a : b; }
+template <class T>
+INLINE T maximum(T a, T b) {
+    return a > b || a != a ? a : b;
+}
+template <class T>
+INLINE T minimum(T a, T b) {
+    return a < b || a != a ? a : b;
+}
 
-template <class To, class From> INLINE To same_bits(const From& x) {
+template <class To, class From>
+INLINE To same_bits(const From& x) {
     static_assert(sizeof(To) == sizeof(From));
     To result;
     memcpy(&result, &x, sizeof x);
@@ -41,7 +51,8 @@ template <class To, class From> INLINE To same_bits(const From& x) {
 }
 
 // Rounds to the nearest integer, halves to even, and saturates. NaN gives zero.
-template <class T> INLINE T to_sample(float x) {
+template <class T>
+INLINE T to_sample(float x) {
     if constexpr (IS_FLOAT<T>) {
         return x;
     } else {
@@ -61,13 +72,17 @@ template <class T> INLINE T to_sample(float x) {
 // as the subnormal float x / 2^149, which is exact. To make up for that, weights are multiplied by
 // WEIGHT_GAIN and sums by SUM_GAIN.
 #ifdef __CUDACC__
-template <class T> constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p120f;
+template <class T>
+constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p120f;
 #else
-template <class T> constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p-29f;
+template <class T>
+constexpr float WEIGHT_GAIN = IS_FLOAT<T> ? 1 : 0x1p-29f;
 #endif
-template <class T> constexpr float SUM_GAIN = IS_FLOAT<T> ? 1 : 0x1p29f;
+template <class T>
+constexpr float SUM_GAIN = IS_FLOAT<T> ? 1 : 0x1p29f;
 
-template <class T> INLINE float add_weighed(float sum, float weight, T x) {
+template <class T>
+INLINE float add_weighed(float sum, float weight, T x) {
 #ifdef __CUDACC__
     if constexpr (!IS_FLOAT<T>) return fmaf(weight, same_bits<float>(uint32_t(x)), sum);
 #endif
@@ -82,7 +97,8 @@ struct alignas(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Samples {
 
 #ifdef __CUDACC__
 // Left as samples, a run would be moved in parts.
-template <class T, int COUNT> using Words = Samples<uint32_t, COUNT * sizeof(T) / 4>;
+template <class T, int COUNT>
+using Words = Samples<uint32_t, COUNT * sizeof(T) / 4>;
 
 // Sample i of some loaded words, under the top bits of `fill`, in one instruction.
 template <class T, class Loaded>
@@ -94,23 +110,27 @@ INLINE uint32_t unpack_bits(const Loaded& loaded, int i, uint32_t fill) {
     else return word;
 }
 
-template <class T, class Loaded> INLINE T unpack(const Loaded& loaded, int i) {
+template <class T, class Loaded>
+INLINE T unpack(const Loaded& loaded, int i) {
     if constexpr (IS_FLOAT<T>) return same_bits<float>(unpack_bits<T>(loaded, i, 0));
     else return unpack_bits<T>(loaded, i, 0);
 }
 
 // Set into the low bits of 2^23, an integer needs no slow conversion.
-template <class T, class Loaded> INLINE float unpack_float(const Loaded& loaded, int i) {
+template <class T, class Loaded>
+INLINE float unpack_float(const Loaded& loaded, int i) {
     const float bits = same_bits<float>(unpack_bits<T>(loaded, i, same_bits<uint32_t>(0x1p23f)));
     return IS_FLOAT<T> ? bits : bits - 0x1p23f;
 }
 
-template <class T, int COUNT> INLINE Words<T, COUNT> pack(const Samples<T, COUNT>& run) {
+template <class T, int COUNT>
+INLINE Words<T, COUNT> pack(const Samples<T, COUNT>& run) {
     return same_bits<Words<T, COUNT>>(run);
 }
 
 // The compiler makes one instruction of rounding and packing two bytes.
-template <class T, int COUNT> INLINE Words<T, COUNT> round_and_pack(const float (&x)[COUNT]) {
+template <class T, int COUNT>
+INLINE Words<T, COUNT> round_and_pack(const float (&x)[COUNT]) {
 #if __CUDA_ARCH__ >= 750
     if constexpr (sizeof(T) == 1) {
         Words<T, COUNT> words = {};
@@ -130,7 +150,8 @@ template <class T, int COUNT> INLINE Words<T, COUNT> round_and_pack(const float 
     }
 }
 
-template <int COUNT> INLINE void store_words(void* to, const Samples<uint32_t, COUNT>& words) {
+template <int COUNT>
+INLINE void store_words(void* to, const Samples<uint32_t, COUNT>& words) {
     *static_cast<Samples<uint32_t, COUNT>*>(to) = words;
 }
 #endif
@@ -141,7 +162,8 @@ INLINE uint8_t* row_start(const Tensor& t, int64_t n, int64_t y) {
     return element<uint8_t>(t, n, y, 0, 0);
 }
 
-template <class T> INLINE bool has_packed_rows(const Tensor& t) {
+template <class T>
+INLINE bool has_packed_rows(const Tensor& t) {
     return t.column_stride == t.channels * int64_t(sizeof(T)) &&
            (t.channels == 1 || t.channel_stride == sizeof(T));
 }
@@ -151,7 +173,8 @@ INLINE bool has_aligned_rows(const Tensor& t, int bytes) {
 }
 
 // Whether the rows can move `bytes` at a time.
-template <class T> INLINE bool has_wide_rows(const Tensor& t, int bytes = 16) {
+template <class T>
+INLINE bool has_wide_rows(const Tensor& t, int bytes = 16) {
     return has_packed_rows<T>(t) && has_aligned_rows(t, bytes);
 }
 
@@ -169,7 +192,8 @@ INLINE int64_t offset_of(const Tensor& t, SamplePlace place) {
     return place.x * t.column_stride + place.channel * t.channel_stride;
 }
 
-template <class T> INLINE T& sample_at(const Tensor& t, uint8_t* row, uint32_t i) {
+template <class T>
+INLINE T& sample_at(const Tensor& t, uint8_t* row, uint32_t i) {
     return *reinterpret_cast<T*>(row + offset_of(t, place_of(i, t.channels)));
 }
 

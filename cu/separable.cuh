@@ -15,7 +15,8 @@ static_assert(FILTER_THREADS == FILTER_ROWS * WARP);
 INLINE int padded(int i) { return i + (i >> 5) * 4; }
 
 // What a tile works out once for each of its target rows.
-template <class F> struct RowPlan {
+template <class F>
+struct RowPlan {
     static constexpr int TAPS = 8;
     Samples<typename F::Weight, TAPS> weights;  // the first few, which are most often all
     const uint8_t* start;                       // of the first source row
@@ -23,12 +24,14 @@ template <class F> struct RowPlan {
 };
 
 // The same for each of its samples in a row.
-template <class F> struct alignas(16) ColumnPlan {
+template <class F>
+struct alignas(16) ColumnPlan {
     typename F::Window window;  // whose `first` counts samples
     uint8_t* target;
 };
 
-template <class F> struct TileMemory {
+template <class F>
+struct TileMemory {
     alignas(16) typename F::Total lines[FILTER_ROWS][FILTER_CHUNK * 9 / 8];
     RowPlan<F> rows[FILTER_MOST_ROWS];
     ColumnPlan<F> columns[FILTER_THREADS];
@@ -39,7 +42,8 @@ template <class F> struct TileMemory {
 using FilterMemory = TileMemory<Triangles<float>>;
 
 // The 16 bytes at an address, of which only the first `wanted` need exist.
-template <int ALIGNMENT> INLINE uint4 load_bytes(const uint8_t* address, int wanted) {
+template <int ALIGNMENT>
+INLINE uint4 load_bytes(const uint8_t* address, int wanted) {
     if constexpr (ALIGNMENT == 16) {
         return __ldg(reinterpret_cast<const uint4*>(address));
     } else {
@@ -57,7 +61,8 @@ template <int ALIGNMENT> INLINE uint4 load_bytes(const uint8_t* address, int wan
 enum RowLayout { STRIDED, PACKED, ALIGNED };
 
 // What one warp reduces to a line: the samples from `begin` to `end` of the rows in a window.
-template <class F> struct Columns {
+template <class F>
+struct Columns {
     using T = typename F::Sample;
     using Total = typename F::Total;
 
@@ -91,7 +96,8 @@ template <class F> struct Columns {
         }
     }
 
-    template <int COUNT> INLINE auto weights_from(int k) const {
+    template <int COUNT>
+    INLINE auto weights_from(int k) const {
         using Weights = Samples<typename F::Weight, COUNT>;
         if (k < plan.TAPS) return *reinterpret_cast<const Weights*>(plan.weights.at + k);
         Weights weights;
@@ -100,7 +106,8 @@ template <class F> struct Columns {
         return weights;
     }
 
-    template <int ALIGNMENT> INLINE void reduce_packed(Total* line) const {
+    template <int ALIGNMENT>
+    INLINE void reduce_packed(Total* line) const {
         // A lane loads its run from ROWS rows before it uses any.
         constexpr int RUN = 16 / sizeof(T), ROWS = ALIGNMENT < 4 ? 2 : IS_FLOAT<T> ? 8 : 4;
         const int64_t row_stride = job.source.row_stride;
@@ -212,8 +219,8 @@ INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memor
         if (t == 0) shared.begin = window.first * channels / 16 * 16;
         if (t == samples - 1) shared.end = (window.first + window.count) * channels;
         window.first = window.first * channels + place.channel;
-        shared.columns[t] = {window,
-                             element<uint8_t>(job.target, image, top, left + place.x, place.channel)};
+        shared.columns[t] = {
+            window, element<uint8_t>(job.target, image, top, left + place.x, place.channel)};
     }
     // The last threads are the least likely to have had a column to plan.
     if (const int y = FILTER_THREADS - 1 - t; y < rows) {

@@ -40,13 +40,16 @@ struct FilterBatch {
 };
 
 // What a filter leaves in the target.
-template <class F> using Filtered = decltype(F::finish({}, 0, 0));
+template <class F>
+using Filtered = decltype(F::finish({}, 0, 0));
 
-template <class F> INLINE auto row_window(const FilterJob& job, int y) {
+template <class F>
+INLINE auto row_window(const FilterJob& job, int y) {
     return F::window(job.y, y, WEIGHT_GAIN<typename F::Sample>);
 }
 
-template <class F> INLINE auto column_window(const FilterJob& job, int x) {
+template <class F>
+INLINE auto column_window(const FilterJob& job, int x) {
     return F::window(job.x, x, SUM_GAIN<typename F::Sample>);
 }
 
@@ -61,7 +64,8 @@ INLINE float triangle(float distance, float slope) {
 
 // The sum of two triangles. Supersampling sets narrow ones apart; antialiasing lets wide ones
 // coincide.
-template <class T> struct Triangles {
+template <class T>
+struct Triangles {
     using Sample = T;
     using Weight = float;
     using Total = float;

@@ -16,7 +16,8 @@ struct Strips {
 
 #ifdef __CUDACC__
 // This thread's part of the target. It has none if `start` is not below `length`.
-template <class T> struct Strip {
+template <class T>
+struct Strip {
     uint32_t image = blockIdx.x;
     int start, length, top, rows;
     T* next;
@@ -28,7 +29,8 @@ template <class T> struct Strip {
         next = element<T>(target, image, top, 0, 0) + start;
     }
 
-    // A run that passes the row's end repeats the last sample, so that it is safe to read and write.
+    // A run that passes the row's end repeats the last sample, so that it is safe to read and
+    // write.
     INLINE int sample(int i) const { return lesser(start + i, length - 1); }
 
     INLINE void append_row(const Words<T, STRIP_RUN>& run) {

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dctcodec.arrays import Array, DeviceArray, address, as_array, on_device
+from dctcodec.arrays import Array, Shape, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
-from dctcodec.tensors import as_samples, nhwc, read_mask, tensor
+from dctcodec.tensors import as_samples, layout, nhwc, read_mask, remembered, tensor, tensor_at
 
 Breakdown: TypeAlias = Literal["channel", "image", "block"]
 Values: TypeAlias = NDArray[np.float64]
@@ -150,7 +150,7 @@ def ssim(
         raise ValueError(f'by must be None, "channel" or "image", not {by!r}')
     a, b = _pair(a, b, by, luma)
     scale = 1 / _data_range(a, data_range)
-    images, height, width, channels = nhwc(a)
+    images, height, width, channels = nhwc(a.shape)
     if min(height, width) < _WINDOW:
         raise ValueError(f"ssim needs at least {_WINDOW}x{_WINDOW} pixels, not {width}x{height}")
     rows, columns = height - _WINDOW + 1, width - _WINDOW + 1
@@ -183,8 +183,8 @@ def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Ar
         raise ValueError(f"images must be HW, HWC or NHWC and not empty, but have shape {a.shape}")
     if by not in _SUMMED_AXES:
         raise ValueError(f'by must be None, "channel", "image" or "block", not {by!r}')
-    if luma and nhwc(a)[3] not in (1, 3):
-        raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a)[3]} channels")
+    if luma and nhwc(a.shape)[3] not in (1, 3):
+        raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a.shape)[3]} channels")
     return a, b
 
 
@@ -202,11 +202,12 @@ def _mean_squared_error(
     a: Array, b: Array, mask: Any, by: Breakdown | None, luma: bool, backend: str
 ) -> float | Values:
     mask = mask if mask is None else as_array(mask)
-    luma = luma and nhwc(a)[3] > 1
+    luma = luma and nhwc(a.shape)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
         a, b = queue.read_all([a, b])
-        if mask is None and by is None and not luma and (rows := _packed_rows(a, b)):
-            return _mean(_row_errors(queue, *rows), a.size)
+        is_plain = mask is None and by is None and not luma
+        if is_plain and (plan := _plan_rows(a.shape, a.strides, b.strides, a.dtype)):
+            return _mean(_row_errors(queue, a, b, plan), plan.samples)
         sums, counts = _cell_errors(queue, a, b, mask, by, luma)
     if not counts.any():
         raise ValueError("the mask selects no pixels")
@@ -226,46 +227,54 @@ def _total_type(count: int) -> type | None:
 
 
 def _mean(sums: NDArray[Any], count: int) -> float:
-    total = float(sums.sum(dtype=_total_type(count)))
+    total = float(np.add.reduce(sums, None, _total_type(count)))
     if not math.isfinite(total):
         raise ValueError(_NOT_FINITE)
     return total / count
 
 
-def _packed_rows(a: Array, b: Array) -> tuple[Array, Array] | None:
-    """The pair as rows with no gaps inside them, if it can be: at best, as a single row."""
-    size = a.dtype.itemsize
-    if a.strides == b.strides and _is_dense(a):
-        return _restrided(a, (1, a.size), (0, size)), _restrided(b, (1, b.size), (0, size))
-    row = (size,) if a.ndim == 2 else (a.shape[-1] * size, size)
-    return (a, b) if a.strides[-len(row) :] == b.strides[-len(row) :] == row else None
+class _RowPlan(NamedTuple):
+    layouts: tuple[bytes, bytes]
+    samples: int
+    parts: int
+    pieces: int
+    pieces_in_row: int
 
 
-def _is_dense(array: Array) -> bool:
-    """Whether some order of its axes is packed, as in CHW data that is viewed as HWC."""
-    expected = array.dtype.itemsize
-    for stride, length in sorted(zip(array.strides, array.shape, strict=True)):
+@remembered
+def _plan_rows(shape: Shape, a: Shape, b: Shape, dtype: np.dtype[Any]) -> _RowPlan | None:
+    """Reads images with strides `a` and `b` as packed rows, if they can be: at best, as one."""
+    size, samples = dtype.itemsize, math.prod(shape)
+    row = (size,) if len(shape) == 2 else (shape[-1] * size, size)
+    if a == b and _is_dense(shape, a, size):
+        shape, a, b = (1, samples), (0, size), (0, size)
+    elif not a[-len(row) :] == b[-len(row) :] == row:
+        return None
+    images, height, width, channels = nhwc(shape)
+    pieces_in_row = -(-width * channels * size // _PIECE_BYTES)
+    pieces = images * height * pieces_in_row
+    rounds = -(-pieces // (_PIECES_AT_ONCE * _MOST_PARTS))
+    parts = -(-pieces // (_PIECES_AT_ONCE * rounds))  # so that all have as much to do
+    layouts = layout(shape, a, dtype), layout(shape, b, dtype)
+    return _RowPlan(layouts, samples, parts, pieces, pieces_in_row)
+
+
+def _is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
+    """Whether some order of the axes is packed, as in CHW data that is viewed as HWC."""
+    expected = itemsize
+    for stride, length in sorted(zip(strides, shape, strict=True)):
         if length > 1 and stride != expected:
             return False
         expected *= length
     return True
 
 
-def _restrided(array: Array, shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
-    """The same memory under another geometry, only for `tensor` to describe."""
-    return DeviceArray(address(array), shape, array.dtype, strides)
-
-
-def _row_errors(queue: Queue, a: Array, b: Array) -> NDArray[Any]:
+def _row_errors(queue: Queue, a: Array, b: Array, plan: _RowPlan) -> NDArray[Any]:
     """Partial sums of the squared error of two images with packed rows."""
-    images, height, width, channels = nhwc(a)
-    pieces_in_row = -(-width * channels * a.dtype.itemsize // _PIECE_BYTES)
-    pieces = images * height * pieces_in_row
-    rounds = -(-pieces // (_PIECES_AT_ONCE * _MOST_PARTS))
-    parts = -(-pieces // (_PIECES_AT_ONCE * rounds))  # so that all have as much to do
+    (first, second), _, parts, pieces, pieces_in_row = plan
     sums = queue.mailbox(8 * parts).view(_SUM_TYPES[a.dtype])
     parameters = _TOTAL_ERROR.parameters.pack_in_order(
-        tensor(a), tensor(b), address(sums), parts, pieces, pieces_in_row
+        tensor_at(a, first), tensor_at(b, second), address(sums), parts, pieces, pieces_in_row
     )
     queue.run(_TOTAL_ERROR, parts, parameters)
     queue.wait()
@@ -276,7 +285,7 @@ def _cell_errors(
     queue: Queue, a: Array, b: Array, mask: Array | None, by: Breakdown | None, luma: bool
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """The squared error and the number of samples in each cell of a grid over the images."""
-    images, height, width, channels = nhwc(a)
+    images, height, width, channels = nhwc(a.shape)
     cell = (8, 8) if by == "block" else _CELL
     planes = channels if by == "channel" and not luma else 1
     grid = (images, -(-height // cell[0]), -(-width // cell[1]), planes)

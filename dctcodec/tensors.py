@@ -1,5 +1,7 @@
 """Hands the toolkit's arrays to a stage, and its results back to the caller."""
 
+from functools import lru_cache
+from sys import byteorder
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,14 @@ from dctcodec.structs import Struct, enumeration
 _TENSOR = Struct("Tensor")
 ELEMENT_TYPES = {np.dtype(name): value for name, value in enumeration("ElementType").items()}
 
+# For plans that depend only on geometry: making one can take longer than a small image's kernel.
+remembered = lru_cache(4096)
+
 
 def as_samples(image: Any) -> Array:
     """`as_array`, unless that would give numbers that are not the image's samples."""
+    if type(image) is DeviceArray:
+        return image
     if getattr(image, "mode", None) in ("P", "PA"):
         raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
     return as_array(image)
@@ -21,16 +28,25 @@ def as_samples(image: Any) -> Array:
 
 def tensor(array: Array) -> bytes:
     """The Tensor struct of an HW, HWC or NHWC array that is in a queue's memory."""
-    shape, strides = array.shape, array.strides
+    return tensor_at(array, layout(array.shape, array.strides, array.dtype))
+
+
+def tensor_at(array: Array, layout: bytes) -> bytes:
+    """The Tensor struct of an array's memory under some layout."""
+    return address(array).to_bytes(8, byteorder) + layout
+
+
+@remembered
+def layout(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> bytes:
+    """All of a Tensor struct but its first field, the address."""
     if len(shape) == 2:
-        shape, strides = (*shape, 1), (*strides, array.dtype.itemsize)
+        shape, strides = (*shape, 1), (*strides, dtype.itemsize)
     if len(shape) == 3:
         shape, strides = (1, *shape), (0, *strides)
-    return _TENSOR.pack_in_order(address(array), *shape, *strides, ELEMENT_TYPES[array.dtype])
+    return _TENSOR.pack_in_order(0, *shape, *strides, ELEMENT_TYPES[dtype])[8:]
 
 
-def nhwc(image: Array) -> Shape:
-    shape = image.shape
+def nhwc(shape: Shape) -> Shape:
     return (1, *shape, 1) if len(shape) == 2 else (1, *shape)[-4:]
 
 
@@ -38,7 +54,7 @@ def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
     """A mask of pixels as bytes, repeated over the image's channels and batch."""
     if mask.dtype not in (np.bool_, np.uint8):
         raise TypeError(f"the mask must be bool or uint8, not {mask.dtype}; pass mask != 0")
-    shape = nhwc(image)
+    shape = nhwc(image.shape)
     batched = image.ndim == 4 and mask.shape in (shape[:3], (*shape[:3], 1))
     if not batched and mask.shape not in (shape[1:3], (*shape[1:3], 1)):
         wanted = f"{shape[1:3]} or {shape[:3]}" if image.ndim == 4 else shape[1:3]

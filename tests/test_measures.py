@@ -78,6 +78,7 @@ def test_a_sum_past_64_bits_is_right():
 
 def test_parts_take_several_rounds_of_a_large_image(place, monkeypatch):
     monkeypatch.setattr(dc.measures, "_MOST_PARTS", 3)
+    monkeypatch.setattr(dc.measures, "_plan_rows", dc.measures._plan_rows.__wrapped__)
     a, b = pair((401, 503))
     assert dc.mse(place(a), place(b)) == squares(a, b).sum() / a.size
 

@@ -52,6 +52,9 @@ def test_tall_tiles_give_the_same_result(place, monkeypatch, method):
     # Only large inputs get tall tiles, so a few thread blocks are made to count as many.
     for module in ops.separable, ops.strips:
         monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
+    for module, plan in (ops.separable, "_plan_tiles"), (ops.resampling, "plan_strips"):
+        monkeypatch.setattr(module, plan, getattr(module, plan).__wrapped__)  # not remembered
+    monkeypatch.setattr(ops.shrinking, "plan_strips", ops.resampling.plan_strips)
     assert_same(ops.resize(place(batch), (21, 77), method), expected)
     assert_same(ops.decimate(place(batch)), batch[:, ::2, ::2])
 

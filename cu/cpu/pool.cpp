@@ -5,12 +5,14 @@
 
 namespace {
 
-template <template <class> class Filter> void pool_images(const Pooling& p) {
+template <template <class> class Filter>
+void pool_images(const Pooling& p) {
     with_reduction(p.job.source.type, p.reduction,
                    [&](auto reduction) { filter_images<Filter<decltype(reduction)>>(p.job); });
 }
 
-template <class R> void combine_cell(const EvenPooling& p, uint32_t i) {
+template <class R>
+void combine_cell(const EvenPooling& p, uint32_t i) {
     const PiecesOfCell<R> cell(p, i);
     typename R::GrandTotal totals[POOL_MOST_SHARES];
     for (int share = 0; share < p.shares; ++share) totals[share] = cell.share(share);

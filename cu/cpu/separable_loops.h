@@ -7,7 +7,8 @@
 #include "separable.h"
 
 // Each target column's window and weights.
-template <class F> struct FilterColumns {
+template <class F>
+struct FilterColumns {
     std::vector<typename F::Window> windows;
     std::vector<typename F::Weight> weights;  // end to end
 
@@ -92,7 +93,8 @@ VECTORISED void filter_band(const FilterJob& job, int64_t image, int band, int b
 // Every band makes its own tables, so there are only as many as keep the threads busy.
 inline int bands_for(int64_t images) { return ceil_div(2 * int64_t(thread_count()), images); }
 
-template <class F> void filter_images(const FilterJob& job) {
+template <class F>
+void filter_images(const FilterJob& job) {
     const int bands = bands_for(job.target.images);
     parallel_for(job.target.images * bands,
                  [&](int64_t i) { filter_band<F>(job, i / bands, i % bands, bands); });

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, DeviceArray, address, as_array, extent, on_device
+from dctcodec.arrays import Array, DeviceArray, Shape, address, as_array, extent, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.shrinking import copy_packed
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, nhwc, read_mask, tensor
+from dctcodec.tensors import deliver, layout, nhwc, read_mask, remembered, tensor, tensor_at
+
+_Geometry: TypeAlias = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 
@@ -63,7 +65,7 @@ def elementwise(
         if given is not None:
             inputs = [x if x is None else _apart_from(queue, x, target) for x in inputs]
         keeps = given is not None and mask is not None
-        if a.size:
+        if a.shape[0]:
             _run(queue, inputs, target, operation, keeps, *numbers)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
@@ -125,22 +127,27 @@ def _span(array: Array) -> tuple[int, int]:
 
 def _run(queue: Queue, inputs: list[Array | None], target: Array, *settings: float) -> None:
     operands = [*inputs, target]
-    present = [x for x in operands if x is not None]
-    images, height, width, channels = nhwc(target)
+    layouts, blocks = _plan(*[x if x is None else (x.shape, x.strides, x.dtype) for x in operands])
+    tensors = [b"" if x is None else tensor_at(x, layouts[i]) for i, x in enumerate(operands)]
+    queue.run(_ELEMENTWISE, blocks, _ELEMENTWISE.parameters.pack_in_order(*tensors, *settings))
+
+
+@remembered
+def _plan(a: _Geometry, *others: _Geometry | None) -> tuple[tuple[bytes, ...], int]:
+    """The layout of each operand, and the number of thread blocks."""
+    operands = [a, *others]
+    images, height, width, channels = nhwc(a[0])
     # One long row has no tails but the last, and no row that starts out of alignment.
-    if images * height * width <= LONGEST_SIDE and all(map(_rows_adjoin, present)):
+    if images * height * width <= LONGEST_SIDE and all(_rows_adjoin(x) for x in operands if x):
         images, height, width = 1, 1, images * height * width
-        operands = [x if x is None else _as_row(x, width, channels) for x in operands]
-    piece = _PIECE_BYTES // present[0].dtype.itemsize
-    pieces = images * height * -(-width * channels // piece)
-    tensors = [b"" if x is None else tensor(x) for x in operands]
-    parameters = _ELEMENTWISE.parameters.pack_in_order(*tensors, *settings)
-    queue.run(_ELEMENTWISE, -(-pieces // _PIECES_AT_ONCE), parameters)
+        operands = [x and _as_row(x, width, channels) for x in operands]
+    pieces = images * height * -(-width * channels * a[2].itemsize // _PIECE_BYTES)
+    return tuple(layout(*x) if x else b"" for x in operands), -(-pieces // _PIECES_AT_ONCE)
 
 
-def _rows_adjoin(image: Array) -> bool:
+def _rows_adjoin(image: _Geometry) -> bool:
     """Whether each row of each image goes on where the one before it ends."""
-    shape, strides = image.shape, image.strides
+    shape, strides, _ = image
     if len(shape) == 4:
         if shape[0] > 1 and strides[0] != shape[1] * strides[1]:
             return False
@@ -148,7 +155,7 @@ def _rows_adjoin(image: Array) -> bool:
     return strides[0] == shape[1] * strides[1]
 
 
-def _as_row(image: Array, pixels: int, channels: int) -> Array:
-    """The same memory as one row, only for `tensor` to describe."""
-    strides = (image.strides[1], 0) if image.ndim == 2 else image.strides[-2:]
-    return DeviceArray(address(image), (1, pixels, channels), image.dtype, (0, *strides))
+def _as_row(image: _Geometry, pixels: int, channels: int) -> _Geometry:
+    shape, strides, dtype = image
+    along_row = (strides[1], 0) if len(shape) == 2 else strides[-2:]
+    return (1, pixels, channels), (0, *along_row), dtype

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, Shape, on_device
+from dctcodec.arrays import Array, DeviceArray, Shape, on_device
 from dctcodec.backends import Queue, choose
-from dctcodec.tensors import as_samples, deliver, nhwc
+from dctcodec.tensors import as_samples, deliver, nhwc, remembered
 
 Size: TypeAlias = tuple[int, int]
 Stage: TypeAlias = Callable[[Queue, Array, Array], None]  # from a source to a target
@@ -19,6 +19,7 @@ Choice = TypeVar("Choice")
 
 LONGEST_SIDE = 1 << 28  # the stages count a row's samples in 32 bits
 NUMBERS = (int, float, np.integer, np.floating)
+_WHOLE_NUMBERS = (int, np.integer)
 _EVERY = slice(None)
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 _TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
@@ -28,18 +29,23 @@ def as_image(value: Any, name: str = "the image") -> Array:
     image = as_samples(value)
     if image.dtype.kind in "OSU":
         raise TypeError(f"{name} must be an array or a Pillow image, not {type(value).__name__}")
-    as_sample_type(image.dtype, name)
-    if not 2 <= image.ndim <= 4:
-        raise ValueError(f"{name} must be HW, HWC or NHWC, but has shape {image.shape}")
-    _, height, width, channels = nhwc(image)
+    _check_image(image.shape, image.dtype, name)
+    return image
+
+
+@remembered
+def _check_image(shape: Shape, dtype: np.dtype[Any], name: str) -> None:
+    as_sample_type(dtype, name)
+    if not 2 <= len(shape) <= 4:
+        raise ValueError(f"{name} must be HW, HWC or NHWC, but has shape {shape}")
+    _, height, width, channels = nhwc(shape)
     if not 1 <= channels <= 4:
         raise ValueError(
-            f"{name} must have 1 to 4 channels, but has shape {image.shape}: channels come last, "
+            f"{name} must have 1 to 4 channels, but has shape {shape}: channels come last, "
             "so transpose CHW, and add an axis to a batch of grey images"
         )
     if not (0 < width <= LONGEST_SIDE and 0 < height <= LONGEST_SIDE):
         raise ValueError(f"{name} must have sides of 1 to {LONGEST_SIDE}, not {width}x{height}")
-    return image
 
 
 def as_sample_type(dtype: DTypeLike, name: str) -> np.dtype[Any]:
@@ -68,7 +74,7 @@ def as_number(value: Any, name: str) -> float:
 
 
 def as_count(value: Any, name: str) -> int:
-    if not isinstance(value, int | np.integer):
+    if not isinstance(value, _WHOLE_NUMBERS):
         raise TypeError(f"{name} must be a whole number, not {type(value).__name__}")
     if value < 1:
         raise ValueError(f"{name} must be at least 1, not {value}")
@@ -82,17 +88,25 @@ def look_up(name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
 
 
 def size_of(image: Array) -> Size:
-    _, height, width, _ = nhwc(image)
-    return width, height
+    shape = image.shape
+    return (shape[2], shape[1]) if len(shape) == 4 else (shape[1], shape[0])
 
 
 def resized_shape(image: Array, size: Size) -> Shape:
-    rows = int(image.ndim == 4)
-    return (*image.shape[:rows], size[1], size[0], *image.shape[rows + 2 :])
+    shape = image.shape
+    return (shape[0], *size[::-1], shape[3]) if len(shape) == 4 else size[::-1] + shape[2:]
 
 
 def crop(image: Array, x: slice = _EVERY, y: slice = _EVERY) -> Array:
-    return image[:, y, x] if image.ndim == 4 else image[y, x]
+    if not isinstance(image, DeviceArray):
+        return image[:, y, x] if image.ndim == 4 else image[y, x]
+    # Slicing a GPU array takes as long as the rest of a call.
+    start, shape, strides = image.address, list(image.shape), list(image.strides)
+    for axis, part in enumerate((y, x), len(shape) == 4):
+        kept = range(shape[axis])[part]
+        start += kept.start * strides[axis]
+        shape[axis], strides[axis] = len(kept), kept.step * strides[axis]
+    return DeviceArray(start, tuple(shape), image.dtype, tuple(strides), image.owner)
 
 
 def make_image(stage: Stage, image: Array, size: Size, backend: str) -> Array:
@@ -100,6 +114,6 @@ def make_image(stage: Stage, image: Array, size: Size, backend: str) -> Array:
     on_gpu = on_device(image)
     with choose(backend, on_gpu).queue() as queue:
         target = queue.empty(resized_shape(image, size), image.dtype)
-        if image.size:
+        if image.shape[0]:
             stage(queue, queue.read(image), target)
         return deliver(queue, target, on_gpu)

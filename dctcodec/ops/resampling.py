@@ -49,7 +49,7 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
     array([[-2., -1.,  1.,  2.]], dtype=float32)
     """
     field = as_image(field, "the field")
-    if nhwc(field)[3] > 2:
+    if nhwc(field.shape)[3] > 2:
         raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
     # No position is more than half a sample outside, where mirroring is the same as clamping.
     stage = partial(_bilinear, gain=as_number(scale, "scale"))
@@ -76,7 +76,7 @@ def _bilinear(queue: Queue, source: Array, target: Array, gain: float = 1) -> No
     (source_width, source_height), (width, height) = size_of(source), size_of(target)
     step_x, step_y = source_width / width, source_height / height
     read_for_row = STRIP_SAMPLES * source.dtype.itemsize * step_x * min(step_y, 2)
-    strips, blocks = plan_strips(target, max(int(_PREFETCH_BYTES / read_for_row), 2))
+    strips, blocks = plan_strips(target.shape, max(int(_PREFETCH_BYTES / read_for_row), 2))
     parameters = _BILINEAR.parameters.pack_in_order(
         tensor(source), tensor(target), step_x, step_y, gain, strips
     )

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TypeAlias
 
-from dctcodec.arrays import Array
+from dctcodec.arrays import Array, Shape
 from dctcodec.ops.strips import ENOUGH_BLOCKS
 from dctcodec.structs import Struct, constant
-from dctcodec.tensors import nhwc, tensor
+from dctcodec.tensors import nhwc, remembered, tensor
 
 # From the source's length and the target's to a FilterAxis's step, radius and spread.
 Footprint: TypeAlias = Callable[[int, int], tuple[float, float, float]]
@@ -30,6 +29,15 @@ def plan_filter(
     cell: tuple[int, int] = (0, 0),
 ) -> tuple[bytes, int]:
     """A packed FilterJob whose tiles are numbered from `first`, and how many it has."""
+    fields, tiles = _plan_tiles(footprint, source.shape, target.shape, cell)
+    return _JOB.pack_in_order(tensor(source), tensor(target), *fields, first), tiles
+
+
+@remembered
+def _plan_tiles(
+    footprint: Footprint, source: Shape, target: Shape, cell: tuple[int, int]
+) -> tuple[tuple[bytes | int, ...], int]:
+    """A FilterJob's axes and tiling, and how many tiles that makes."""
     images, source_height, source_width, channels = nhwc(source)
     _, height, width, _ = nhwc(target)
     x, columns = _axis(footprint, source_width, width, channels, cell[0])
@@ -37,11 +45,10 @@ def plan_filter(
     across = -(-width // columns)
     rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS // 2), 1), _MOST_ROWS)
     down = -(-height // rows)
-    tiles = columns, rows, across, down, first
-    return _JOB.pack_in_order(tensor(source), tensor(target), x, y, *tiles), images * across * down
+    return (x, y, columns, rows, across, down), images * across * down
 
 
-@lru_cache(4096)
+@remembered
 def _axis(
     footprint: Footprint, source: int, target: int, channels: int, cell: int
 ) -> tuple[bytes, int]:

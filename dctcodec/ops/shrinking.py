@@ -74,7 +74,7 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
 
 def copy_packed(queue: Queue, source: Array, target: Array) -> None:
     """Copies a source with any strides to a packed target of its shape."""
-    strips, blocks = plan_strips(target)
+    strips, blocks = plan_strips(target.shape)
     parameters = _DECIMATE.parameters.pack_in_order(tensor(source), tensor(target), strips)
     queue.run(_DECIMATE, blocks, parameters)
 
@@ -101,7 +101,7 @@ def _pool(reduction: int, queue: Queue, source: Array, target: Array) -> None:
 
 
 def _pool_2x2(reduction: int, queue: Queue, source: Array, target: Array) -> None:
-    images, height, width, channels = nhwc(target)
+    images, height, width, channels = nhwc(target.shape)
     run = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)
     threads = images * height * -(-width * channels // run)
     parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction, 1, 4)
