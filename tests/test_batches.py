@@ -111,3 +111,15 @@ def test_a_batch_fills_one_array(backend, to_backend, slices, layout):
         dc.decode_batch(files, out=memory[:8], backend=backend, **options)
     with pytest.raises(ValueError, match="shape"):
         dc.decode_batch(files, out=memory, size=(5, 5), layout=layout)
+
+
+def test_a_generator_may_refill_one_buffer(backend, to_backend):
+    buffer = to_backend(picture())
+
+    def frames():
+        for seed in range(3):
+            dc.ops.elementwise("convert", to_backend(picture(seed=seed)), out=buffer)
+            yield buffer
+
+    expected = [pillow_encode(picture(seed=seed)) for seed in range(3)]
+    assert list(dc.encode_iter(frames())) == dc.encode_batch(frames()) == expected

@@ -107,3 +107,26 @@ def test_unsupported_features_are_named(change, feature):
     with pytest.raises(dc.DecodeError, match=feature):
         dc.decode(data)
     assert dc.info(data).decoder is None
+
+
+def test_a_lost_or_repeated_scan_is_damage(backend):
+    data = pillow_encode(picture(), progressive=True)
+    lost_dc = data.replace(b"\xff\xda", b"\xff\xe5", 1)
+    repeated = data[:-2] + data[data.rindex(b"\xff\xda") :]
+    for damaged in lost_dc, repeated:
+        with pytest.raises(dc.DecodeError, match="out of order, repeated or missing"):
+            dc.decode(damaged, backend=backend)
+        assert dc.decode(damaged, partial=True, backend=backend).shape == (61, 83, 3)
+
+
+def test_missing_restart_markers_are_damage(backend):
+    data = pillow_encode(picture("flat", 400, 400), restart_marker_rows=99)
+    with pytest.raises(dc.DecodeError, match="MCUs early"):
+        dc.decode(data.replace(b"\xff\xdd\0\4\x09\xab", b"\xff\xdd\0\4\0\1"), backend=backend)
+
+
+def test_pillows_pixel_limit_is_a_limit_error(monkeypatch):
+    data = pillow_encode(picture(), progressive=True)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(dc.LimitError, match="Pillow's limit"):
+        dc.decode(data[: data.rindex(b"\xff\xda")] + b"\xff\xd9")

@@ -1,4 +1,5 @@
 import io
+import struct
 
 import numpy as np
 import pytest
@@ -213,3 +214,47 @@ def test_info():
     assert list(info.qtables[0]) == Image.open(io.BytesIO(data)).quantization[0]
     assert len(info.scans) == data.count(b"\xff\xda") == 10
     assert info.scans[-1].offset + info.scans[-1].size == len(data) - 2
+
+
+ODD_EXIF = {
+    "doubled prefix": b"Exif\0\0" + exif_with(6),
+    "rational": b"Exif\0\0MM\0*" + struct.pack(">IHHHIIIII", 8, 1, 274, 5, 1, 26, 0, 12, 2),
+    "no value": b"Exif\0\0MM\0*" + struct.pack(">IHHHIHHI", 8, 1, 274, 3, 0, 6, 0, 0),
+    "no header": exif_with(6).replace(b"MM\0*", b"MM??"),
+}
+
+
+@pytest.mark.parametrize("name", ODD_EXIF)
+def test_odd_orientations_are_read_as_pillow_reads_them(name):
+    data = pillow_encode(picture(), exif=ODD_EXIF[name])
+    assert_same(dc.decode(data), pillow_decode(data))
+    assert dc.info(dc.transform(data, orient=True, trim=True)).orientation == 1
+
+
+def test_exif_after_the_first_scan_is_too_late():
+    data = pillow_encode(picture(), progressive=True)
+    at, block = data.rindex(b"\xff\xda"), exif_with(6)
+    late = data[:at] + b"\xff\xe1" + (len(block) + 2).to_bytes(2) + block + data[at:]
+    assert_same(dc.decode(late), pillow_decode(late))
+
+
+def test_density_may_come_from_exif():
+    (exif := Image.Exif()).update({0x011A: 100, 0x011B: 50, 0x0128: 3})
+    assert dc.info(pillow_encode(picture(), exif=exif)).dpi == (254, 127)
+
+
+def test_tables_and_restart_intervals_may_change_between_scans(backend):
+    planes = [picture(channels=1, seed=seed) for seed in range(3)]
+    files = [
+        pillow_encode(plane, quality=30 * n + 20, optimize=True, restart_marker_blocks=n * 5 + 1)
+        for n, plane in enumerate(planes)
+    ]
+    data = b"\xff\xd8\xff\xc0\0\x11\x08\0\x3d\0\x53\3\1\x11\0\2\x11\0\3\x11\0"
+    for n, file in enumerate(files):
+        steps, scan = file[file.index(b"\xff\xdb") :][:69], file[file.index(b"\xff\xc4") : -2]
+        data += steps + scan.replace(b"\xda\0\x08\1\1", b"\xda\0\x08\1%c" % (n + 1))
+    data += b"\xff\xd9"
+    assert_same(
+        dc.decode(data, "YCbCr", backend=backend), np.dstack(list(map(pillow_decode, files)))
+    )
+    assert_decodes_like_pillow(data, backend)

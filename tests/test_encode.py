@@ -126,7 +126,7 @@ def test_oversized_metadata_is_refused(name):
         ({"keep_rgb": True, "subsampling": 2}, ValueError, "keep_rgb"),
         ({"keep_rgb": True, "dpi": (72, 72)}, ValueError, "keep_rgb"),
         ({"mode": "CMYK"}, ValueError, "4 channels"),
-        ({"dpi": (0, 72)}, ValueError, "dpi"),
+        ({"dpi": (-1, 72)}, ValueError, "dpi"),
         ({"exif": "text"}, TypeError, "exif must be bytes"),
         ({"backend": "gpu"}, ValueError, "backend"),
     ],

@@ -84,3 +84,36 @@ def test_files_that_are_not_images(tmp_path):
     path.write_bytes(path.read_bytes()[:-999])
     with pytest.raises(dc.DecodeError, match="truncated"):
         dc.encode(path)
+
+
+def test_new_exif_keeps_the_orientation_unless_it_has_its_own(tmp_path):
+    (path := tmp_path / "a.jpg").write_bytes(pillow_encode(picture(), exif=exif_with(6)))
+    (author := Image.Exif())[0x013B] = "me"
+    assert dict(Image.open(io.BytesIO(dc.encode(path, exif=author))).getexif()) == {
+        274: 6,
+        315: "me",
+    }
+    assert dc.info(dc.encode(path, exif=b"")).orientation == 6
+    assert dc.info(dc.encode(path, exif=exif_with(1))).orientation == 1
+
+
+def test_damaged_exif_never_blocks_the_pixels(tmp_path):
+    Image.fromarray(picture()).save(path := tmp_path / "a.png", exif=b"Exif\0\0II*\0")
+    assert dc.encode(path) == pillow_encode(picture())
+
+
+def test_a_tiffs_captions_carry_over_but_not_its_layout(tmp_path):
+    Image.fromarray(picture()).save(path := tmp_path / "a.tiff", artist="me", icc_profile=PROFILE)
+    assert dict(Image.open(io.BytesIO(dc.encode(path, metadata="all"))).getexif()) == {315: "me"}
+
+
+@pytest.mark.parametrize("value", [200, 70000, -1])
+def test_32_bit_images_of_unclear_range_are_refused(value):
+    with pytest.raises(ValueError, match="32-bit"):
+        dc.encode(Image.new("I", (8, 8), value))
+
+
+def test_a_jpeg_path_is_read_by_the_chosen_backend(tmp_path, monkeypatch):
+    (path := tmp_path / "a.jpg").write_bytes(data := pillow_encode(picture()))
+    monkeypatch.setenv("DCTCODEC_BACKEND", "not to be consulted")
+    assert dc.encode(path, backend="cpu") == pillow_encode(pillow_decode(data))

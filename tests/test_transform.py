@@ -1,4 +1,5 @@
 import io
+import struct
 
 import numpy as np
 import pytest
@@ -88,3 +89,25 @@ def test_a_crop_leaves_no_preview_in_camera_files(corpus):
 def test_impossible_edits_are_explained(edit, message):
     with pytest.raises(ValueError, match=message):
         dc.transform(pillow_encode(picture()), **edit)
+
+
+def directory(*entries, following=0):
+    packed = b"".join(struct.pack(">HHII", *entry) for entry in entries)
+    return struct.pack(">H", len(entries)) + packed + struct.pack(">I", following)
+
+
+def test_a_crop_leaves_no_preview_in_strips_or_in_xmp():
+    turned = directory((0x112, 3, 1, 6 << 16), following=26)
+    strips = directory((0x111, 4, 2, 56), (0x117, 4, 2, 64)) + struct.pack(">4I", 72, 132, 60, 60)
+    exif = b"Exif\0\0MM\0*\0\0\0\x08" + turned + strips + b"SECRET" * 20
+    xmp = b"""<r GDepth:Data='SECRET' a="kept"><xmp:Thumbnails xmlns:a="http://a/">SECRET
+        </xmp:Thumbnails><xmp:PageInfo><xmpGImg:image>/9j/&#xA;SECRET</xmpGImg:image></r>"""
+    cropped = dc.transform(pillow_encode(picture(), exif=exif, xmp=xmp), crop=(0, 0, 16, 16))
+    assert b"SECRET" not in cropped
+    assert b'a="kept"' in cropped
+    assert dc.info(cropped).orientation == 6
+
+
+def test_a_crop_keeps_the_cameras_fields():
+    cropped = dc.transform(pillow_encode(picture(), exif=exif_with(3)), crop=(0, 0, 16, 16))
+    assert dict(Image.open(io.BytesIO(cropped)).getexif()) == {0x0112: 3, 0x010F: "A camera"}

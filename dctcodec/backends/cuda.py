@@ -104,9 +104,9 @@ class CudaQueue(Queue):
 
     def __exit__(self, *exception: object) -> None:
         try:
+            self.wait()  # even after an error, since this memory is about to be reused
             if isinstance(exception[1], driver.Error):
                 raise exception[1]
-            self.wait()
         except driver.Error as error:
             raise BackendError(f"CUDA failed: {error}") from error
         finally:

@@ -116,6 +116,8 @@ class _Decoder:
         shape = shape if self.layout == "HWC" else (shape[2], *shape[:2])
         if out.shape[1:] != shape:
             raise ValueError(f"out holds arrays of shape {out.shape[1:]}, and these are {shape}")
+        if self.output == "cuda" and not isinstance(out, DeviceArray):
+            raise ValueError('output="cuda" needs an out that is on the GPU')
         self.output = "cuda" if isinstance(out, DeviceArray) else "numpy"
 
     def pipeline(self) -> Pipeline[_Picture, Array]:

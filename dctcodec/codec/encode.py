@@ -1,9 +1,11 @@
 """Encoding: from pixels to files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from dctcodec.arrays import Array, on_device
 from dctcodec.backends import choose
@@ -16,8 +18,10 @@ from dctcodec.codec.images import Colour, read_image
 from dctcodec.codec.recipe import as_factors, as_tables, recipe_for
 from dctcodec.errors import LimitError, TargetError
 from dctcodec.jpeg import write
+from dctcodec.jpeg.exif import rewrite_exif, stated_orientation
 from dctcodec.jpeg.frame import LONGEST_SIDE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata, given_fields
+from dctcodec.ops import decimate
 from dctcodec.targets.goals import check_targets, goal_for
 
 
@@ -63,14 +67,14 @@ def encode(
 
 def encode_batch(images: Iterable[Any], on_error: str = "raise", **options: Any) -> list[Any]:
     """`encode` of each image, in order. `on_error="return"` puts an exception in its slot."""
-    return _Encoder(**options).pipeline().batch(images, on_error)
+    return _Encoder(**options).pipeline(images).batch(images, on_error)
 
 
 def encode_iter(
     images: Iterable[Any], on_error: str = "raise", *, batch_size: int = 16, **options: Any
 ) -> Iterator[Any]:
     """Like `encode_batch`, for endless input: it takes `batch_size` images at a time."""
-    return _Encoder(**options).pipeline().stream(images, on_error, batch_size)
+    return _Encoder(**options).pipeline(images).stream(images, on_error, batch_size)
 
 
 class _Picture(NamedTuple):
@@ -127,14 +131,23 @@ class _Encoder:
         )
         recipe_for("L", *self._choices)  # wrong options are the call's fault, and not an image's
 
-    def pipeline(self) -> Pipeline[_Picture, bytes]:
+    def pipeline(self, images: Iterable[Any] = ()) -> Pipeline[_Picture, bytes]:
+        plan = self._plan if isinstance(images, Sequence | np.ndarray) else self._plan_a_copy
         if self.target_psnr is None and self.target_bytes is None:
-            return Pipeline(self._plan, self._encode)
+            return Pipeline(plan, self._encode)
         check_targets(self.target_psnr, self.target_bytes, self.quality)
-        return Pipeline(self._plan, self._search)
+        return Pipeline(plan, self._search)
+
+    def _plan_a_copy(self, image: Any, index: int) -> _Picture:
+        """A capture loop may refill one buffer for each frame that it yields."""
+        array = (picture := self._plan(image, index)).array
+        copy = array.copy("K") if isinstance(array, np.ndarray) else decimate(array, 1, 1)
+        return picture._replace(array=copy)
 
     def _plan(self, image: Any, index: int) -> _Picture:
-        array, mode, found = read_image(image, self.mode, self.layout, self.background)
+        array, mode, found = read_image(
+            image, self.mode, self.layout, self.background, self.backend
+        )
         height, width, _ = array.shape
         if not width * height:
             raise ValueError(f"the image is empty: it has {width}x{height} pixels")
@@ -151,7 +164,10 @@ class _Encoder:
         if mode == "RGB" and self.dpi:
             raise ValueError("dpi cannot go with keep_rgb: its JFIF segment would mean YCbCr")
         kept = {"all": found, "appearance": found.appearance(), "none": NO_METADATA}[self.metadata]
-        return write.start_of_image(replace(kept.fitted(mode), **self._given).segments(mode))
+        merged = replace(kept.fitted(mode), **self._given)
+        if merged.orientation < kept.orientation and not stated_orientation(merged.exif):
+            merged = replace(merged, exif=rewrite_exif(merged.exif or b"", kept.orientation))
+        return write.start_of_image(merged.segments(mode))
 
     def _encode(self, pictures: list[_Picture]) -> Work[bytes]:
         pixels, arrays, modes, files = zip(*pictures, strict=True)

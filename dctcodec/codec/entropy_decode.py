@@ -92,7 +92,7 @@ class BlockReader:
 
 def _decode_on_backend(queue: Queue, files: Sequence[Opened]) -> tuple[Blocks, NDArray[np.uint8]]:
     """Starts on files of one process. After `wait`, the array says which scans are damaged."""
-    jobs, progressive = ScanJobs(queue, files), files[0].layout.progressive
+    jobs, progressive = ScanJobs(queue, files, recover=False), files[0].layout.progressive
     coefficients = (queue.zeros if progressive else queue.scratch)(jobs.blocks * BLOCK_BYTES)
     masks = queue.zeros(8 * jobs.blocks) if progressive else 0
     guessing = queue.is_wide and not progressive
@@ -129,7 +129,7 @@ def decode_on_host(
 ) -> tuple[Blocks, list[DecodeError | None]]:
     """Decodes any files at once, into memory that `queue` can read, and says what each lacks."""
     with cpu_backend().queue() as host:
-        jobs = ScanJobs(host, files)
+        jobs = ScanJobs(host, files, recover=True)
         coefficients = _native.address(queue.mailbox(jobs.blocks * BLOCK_BYTES))
         reports = np.empty((jobs.count, _REPORT.size // 4), np.int32)
         batch = _DECODE_HOST_SCANS.parameters.pack(

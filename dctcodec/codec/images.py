@@ -26,7 +26,9 @@ Colour: TypeAlias = str | int | tuple[int, int, int]
 _BYTE = np.dtype(np.uint8)
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _CHANNELS = {**CHANNELS, "LA": 2, "RGBA": 4}
-_ORIENTATION = 0x0112
+# A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
+_CAPTIONS = 270, 271, 272, 274, 305, 306, 315
+_PROFILE = 0x8773
 
 
 class Pixels(NamedTuple):
@@ -35,9 +37,11 @@ class Pixels(NamedTuple):
     metadata: Metadata = NO_METADATA
 
 
-def read_image(image: Any, mode: str | None, layout: str, background: Colour | None) -> Pixels:
+def read_image(
+    image: Any, mode: str | None, layout: str, background: Colour | None, backend: str = "auto"
+) -> Pixels:
     if isinstance(image, str | os.PathLike):
-        return _from_path(image, mode, background)
+        return _from_path(image, mode, background, backend)
     pillow = sys.modules.get("PIL.Image")  # no one has a Pillow image without having imported it
     if pillow and isinstance(image, pillow.Image):
         return _from_pillow(image, mode, background)
@@ -111,13 +115,15 @@ def _rgb(colour: Colour) -> tuple[int, ...]:
     return tuple(np.broadcast_to(values, 3).tolist())
 
 
-def _from_path(path: str | os.PathLike[str], mode: str | None, background: Colour | None) -> Pixels:
+def _from_path(
+    path: str | os.PathLike[str], mode: str | None, background: Colour | None, backend: str
+) -> Pixels:
     data = read_source(path)
     if data.startswith(b"\xff\xd8"):
         jpeg = parse(data)
         mode = mode or {"YCbCr": "RGB", "YCCK": "CMYK"}.get(jpeg.mode, jpeg.mode)
         mode = mode.removesuffix("A") if mode.removesuffix("A") in CHANNELS else "RGB"
-        pixels = np.atleast_3d(decode(data, mode, orient=False))
+        pixels = np.atleast_3d(decode(data, mode, orient=False, backend=backend))
         return Pixels(pixels, mode, Metadata.read(jpeg.segments))
     from io import BytesIO
 
@@ -150,8 +156,9 @@ def _from_pillow(image: Image.Image, mode: str | None, background: Colour | None
 def _pillow_array(image: Image.Image) -> tuple[Array, str | None]:
     if image.mode.startswith("I"):
         values = np.asarray(image)
-        if values.size and not 0 <= values.min() <= values.max() <= 65535:
-            raise ValueError("the image has 32-bit values: scale them to 8 or 16 bits first")
+        least = 256 if image.mode == "I" and image.format not in ("PNG", "PPM") else 0
+        if values.size and (values.min() < 0 or not least <= values.max() <= 65535):
+            raise ValueError("the range of this 32-bit image is unclear: make it uint8 or uint16")
         if (hidden := image.info.get("transparency")) is not None:
             values = np.dstack([values, (values != hidden) * 65535])
         return values.astype(np.uint16), None
@@ -165,13 +172,8 @@ def _pillow_array(image: Image.Image) -> tuple[Array, str | None]:
 def _pillow_metadata(image: Image.Image) -> Metadata:
     def as_bytes(key: str) -> bytes | None:
         value = image.info.get(key)
-        return (
-            value.encode()
-            if isinstance(value, str)
-            else value
-            if isinstance(value, bytes)
-            else None
-        )
+        value = value.encode() if isinstance(value, str) else value
+        return value if isinstance(value, bytes) else None
 
     comment = as_bytes("comment")
     dpi = image.info.get("jfif_unit") != 0 and image.info.get("dpi")  # else Pillow makes one up
@@ -184,11 +186,17 @@ def _pillow_metadata(image: Image.Image) -> Metadata:
     )
     # Formats keep the orientation in many places, and Pillow's verdict takes in later edits.
     try:
-        orientation = image.getexif().get(_ORIENTATION, 1)
-    except (OSError, SyntaxError, ValueError):
+        fields = image.getexif()
+        orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
+        if orientation == metadata.orientation and (metadata.exif or not fields):
+            return metadata
+        block = fields.tobytes()
+    except Exception:  # Pillow raises errors of every kind for damaged fields
         return metadata
-    orientation = orientation if orientation in range(1, 9) else 1
-    if orientation == metadata.orientation:
-        return metadata
-    xmp = metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
-    return replace(metadata, exif=image.getexif().tobytes(), xmp=xmp)
+    if not metadata.exif:
+        block = exif.rewrite_exif(
+            block, None, lambda tag, _: tag in _CAPTIONS or (tag > 0x8000 and tag != _PROFILE)
+        )
+    return replace(
+        metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dctcodec.codec.sources import Source, needs_pillow, read_source, unsupported_feature
+from dctcodec.jpeg.exif import density
 from dctcodec.jpeg.frame import subsampling_name
 from dctcodec.jpeg.metadata import Metadata
 from dctcodec.jpeg.parse import data_end, parse
@@ -78,6 +79,6 @@ def info(source: Source) -> Info:
         exif=metadata.exif,
         icc_profile=metadata.icc_profile,
         xmp=metadata.xmp,
-        dpi=metadata.dpi,
+        dpi=metadata.dpi or density(metadata.exif),
         comments=metadata.comments,
     )

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from dctcodec.jpeg.frame import Components, ScanHeader, mcu_factors
-from dctcodec.jpeg.progression import is_complete
+from dctcodec.jpeg.progression import Coverage, coverage
 from dctcodec.structs import Struct, constant
 
 BLOCK_BYTES = 128  # 64 int16
@@ -39,7 +39,8 @@ class Layout:
         stored = _stored_components(components, headers)
         self._sampling = _SAMPLING.pack_in_order(stored, len(components), h, v, self.mcu_blocks)
         self.progressive = headers[0].progressive
-        self.complete = is_complete(headers, len(components))  # its scans give every coefficient
+        self.coverage = coverage(headers, len(components))
+        self.complete = self.coverage is Coverage.COMPLETE
         self.scans = [_plan(components, header) for header in headers]
 
     def frame(self, first_block: int, width: int, height: int) -> tuple[bytes, int]:

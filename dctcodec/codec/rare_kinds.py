@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dctcodec.backends import cpu_backend
 from dctcodec.codec.entropy_decode import decode_on_host
 from dctcodec.codec.sources import RECOVERY_HINT, Opened
-from dctcodec.errors import DecodeError
+from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg import markers, write
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.parse import data_end
@@ -17,6 +17,7 @@ from dctcodec.jpeg.parse import data_end
 
 def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> NDArray[Any]:
     """An HWC array, as the file stores it. It is larger than asked where Pillow cannot scale."""
+    from PIL.Image import DecompressionBombError
     from PIL.JpegImagePlugin import JpegImageFile
 
     jpeg, frame = file.jpeg, file.jpeg.frame
@@ -24,12 +25,14 @@ def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> ND
         _check_whole(file)
     data = _without_metadata(jpeg) + write.END_OF_IMAGE
     try:
-        image = JpegImageFile(io.BytesIO(data))  # Image.open would apply its own pixel limit
+        image = JpegImageFile(io.BytesIO(data))
         image.decodermaxblock = len(data)  # the arithmetic decoder cannot wait for more data
         if frame.process != "lossless":
             size = max(frame.width // scale, 1), max(frame.height // scale, 1)
             image.draft(mode if jpeg.mode == "YCbCr" else None, size)
         return np.atleast_3d(np.asarray(image.convert(mode)))
+    except DecompressionBombError as error:
+        raise LimitError(f"this kind of file is also under Pillow's limit: {error}") from None
     except (OSError, SyntaxError, ValueError) as error:
         kind = "arithmetic-coded" if frame.arithmetic else frame.process
         raise DecodeError(f"Pillow cannot decode this {kind} file: {error}") from None
@@ -46,13 +49,16 @@ def _check_whole(file: Opened) -> None:
     elif jpeg.cut_short or data_end(jpeg) == len(jpeg.data):
         cause = jpeg.cut_short or f"the file is truncated at byte {len(jpeg.data)}"
         raise DecodeError(cause + RECOVERY_HINT)
+    elif not (file.layout.complete or file.layout.progressive):
+        raise DecodeError(f"scans are missing at byte {data_end(jpeg)}{RECOVERY_HINT}")
 
 
 def _without_metadata(jpeg: Jpeg) -> bytes:
     """Pillow trips over some broken metadata. Only APP0 and APP14 bear on the pixels."""
-    start = jpeg.scans[0].offset
-    head = jpeg.data[:start]
+    kept, at = [], 0
     for marker, body in jpeg.segments:
-        if marker not in (markers.APP0, markers.APP14) or len(body) < 12:
-            head = head.replace(write.segment(marker, body), b"", 1)
-    return head + jpeg.data[start:]
+        if body and (marker not in (markers.APP0, markers.APP14) or len(body) < 12):
+            start = jpeg.data.index(write.segment(marker, body), at)
+            kept.append(jpeg.data[at:start])
+            at = start + 4 + len(body)
+    return b"".join([*kept, jpeg.data[at:]])

@@ -21,7 +21,7 @@ def piece_bytes(total: int) -> int:
 class ScanJobs:
     """A ScanJob for each scan, and how much of each kind of memory they take in all."""
 
-    def __init__(self, queue: Queue, files: Sequence[Opened]) -> None:
+    def __init__(self, queue: Queue, files: Sequence[Opened], recover: bool) -> None:
         datas = [file.jpeg.data for file in files]
         sizes = list(map(len, datas))
         starts = queue.upload_all(list(map(_native.address, datas)), sizes)
@@ -41,6 +41,8 @@ class ScanJobs:
                 if interval := scan.restart_interval:
                     columns, rows = layout.scan_size(plan, width, height)
                     segments = -(-columns * rows // interval)
+                    if segments > size // 2 + 1 and not recover:
+                        size, segments = 0, 1  # it lacks markers, and so will be found damaged
                 data = start, start + scan.offset, stream, size, interval, segments, all_segments
                 jobs.append(pack(*data, chunks, tiles, frame, plan.shape, scan.tables))
                 stream += size + _PADDING + 15 & -16

@@ -10,7 +10,7 @@ from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg.frame import LONGEST_SIDE, Components, Frame, Jpeg, mcu_factors
 from dctcodec.jpeg.markers import ARITHMETIC, DIFFERENTIAL, PROCESSES, SOF_PROGRESSIVE
 from dctcodec.jpeg.parse import parse
-from dctcodec.jpeg.progression import is_complete
+from dctcodec.jpeg.progression import Coverage, coverage
 
 Source: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | IO[bytes] | Any
 
@@ -31,6 +31,7 @@ class Opened:
 def read_source(source: Source) -> bytes:
     if isinstance(source, str | os.PathLike):
         with open(source, "rb") as file:
+            _check_length(os.fstat(file.fileno()).st_size)
             return file.read()
     data = source.read() if hasattr(source, "read") else source
     try:
@@ -38,6 +39,11 @@ def read_source(source: Source) -> bytes:
     except TypeError:
         kind = "a text file" if isinstance(data, str) else type(source).__name__
         raise TypeError(f"a JPEG source is bytes, a path or a binary file, not {kind}") from None
+
+
+def _check_length(size: int) -> None:
+    if size > _MOST_BYTES:
+        raise LimitError("the file is 2 GiB or larger")
 
 
 def open_jpeg(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
@@ -50,8 +56,7 @@ def open_jpeg(source: Source, max_pixels: int | None, partial: bool = False) -> 
         raise LimitError(
             f"the image has {frame.width}x{frame.height} pixels, and max_pixels is {max_pixels:,}"
         )
-    if size > _MOST_BYTES:
-        raise LimitError("the file is 2 GiB or larger")
+    _check_length(size)
     # A Huffman-coded block takes a bit or more, so a header cannot ask for memory without data.
     most_blocks = max(_PARTIAL_BLOCKS, 512 * size) if partial else 8 * size
     if pixels // 64 > most_blocks and not frame.arithmetic:
@@ -60,8 +65,14 @@ def open_jpeg(source: Source, max_pixels: int | None, partial: bool = False) -> 
             f"{frame.width}x{frame.height} pixels"
         )
     layout = layout_of(frame.components, tuple([scan.header for scan in jpeg.scans]))
-    usual = layout.complete and frame.marker <= SOF_PROGRESSIVE
-    return Opened(jpeg, layout, not usual and needs_pillow(jpeg))
+    if layout.complete:
+        return Opened(jpeg, layout, frame.marker > SOF_PROGRESSIVE)
+    if layout.coverage is Coverage.BROKEN and not partial:
+        raise DecodeError(
+            f"the scans from byte {jpeg.scans[0].offset} on are out of order, repeated or "
+            f"missing: the file is damaged{RECOVERY_HINT}"
+        )
+    return Opened(jpeg, layout, needs_pillow(jpeg))
 
 
 def needs_pillow(jpeg: Jpeg) -> bool:
@@ -70,7 +81,8 @@ def needs_pillow(jpeg: Jpeg) -> bool:
         return True
     if jpeg.cut_short or not jpeg.scans[0].header.progressive:
         return False
-    return not is_complete(tuple(scan.header for scan in jpeg.scans), len(jpeg.frame.components))
+    headers = tuple(scan.header for scan in jpeg.scans)
+    return coverage(headers, len(jpeg.frame.components)) is not Coverage.COMPLETE
 
 
 def unsupported_feature(frame: Frame) -> str | None:

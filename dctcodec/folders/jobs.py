@@ -158,7 +158,7 @@ class Encode(Job):
 
     def _read(self, image: Any, mode: str | None = None) -> Pixels:
         mode = self.keywords.get("mode", mode)
-        return read_image(image, mode, "HWC", self.keywords.get("background"))
+        return read_image(image, mode, "HWC", self.keywords.get("background"), self.backend)
 
 
 def _fitted(size: Size, orientation: int, box: Size) -> Size | None:

@@ -25,7 +25,7 @@ def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
 
 
 def in_threads(
-    work: Callable[[Item], Iterable[Result]], items: Iterable[Item]
+    work: Callable[[Item], Iterable[Result]], items: Iterable[Item], count: int | None = None
 ) -> Generator[Result]:
     """Chains the results of `work` on each item. Closing this stops the threads."""
     stopping = Event()
@@ -33,9 +33,9 @@ def in_threads(
     def results(item: Item) -> list[Result]:
         return list(takewhile(lambda _: not stopping.is_set(), work(item)))
 
-    pool = ThreadPoolExecutor(threads())
+    pool = ThreadPoolExecutor(count := count or threads())
     try:
-        for future in ahead((pool.submit(results, item) for item in items), 4 * threads()):
+        for future in ahead((pool.submit(results, item) for item in items), 4 * count):
             yield from future.result()
     finally:
         stopping.set()

@@ -17,6 +17,7 @@ from dctcodec.folders.batch import run_batch
 from dctcodec.folders.jobs import Job
 from dctcodec.folders.pool import in_threads
 from dctcodec.folders.steps import Outcome, Step, Task, plan
+from dctcodec.walk import JPEG_SUFFIXES
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _FORESIGHT = 4096  # steps that are planned before any work, to judge the job's size
 _BATCHES_PER_THREAD = 16  # so that threads finish at nearly the same time
 _MOST_FILES = 16  # in a batch
+_FEEDERS = 5  # threads that only feed the GPU; more would queue for the interpreter's lock
 _SAMPLES = 16
 _PIXELS_PER_BYTE = 3  # in a camera's file
 
@@ -53,10 +55,14 @@ def convert(
         yield from on_cluster(client, job, _batches(steps, len(tasks) // thread_count(client)))
         return
     # "auto" would otherwise start CUDA only once the CPU had lost as much time as that takes.
-    choose(job.backend, gpu_saves=gpu_saves(_PIXELS_PER_BYTE * _total_bytes(tasks)))
-    share = len(tasks) // threads()
-    with unthreaded_calls() if share else nullcontext():
-        yield from in_threads(partial(run_batch, job), _batches(steps, share))
+    backend = choose(job.backend, gpu_saves=gpu_saves(_PIXELS_PER_BYTE * _total_bytes(tasks)))
+    only_jpeg = job.writes == ".jpg" and all(
+        t.source.suffix.lower() in JPEG_SUFFIXES for t in tasks
+    )
+    count = min(threads(), _FEEDERS) if backend.name == "cuda" and only_jpeg else threads()
+    share = len(tasks) // count
+    with unthreaded_calls() if share and count == threads() else nullcontext():
+        yield from in_threads(partial(run_batch, job), _batches(steps, share), count)
 
 
 def _batches(steps: Iterator[Step], tasks_per_thread: int) -> Iterator[list[Step]]:

@@ -54,6 +54,8 @@ class Metadata:
             elif marker == APP1 and body.startswith(EXIF_PREFIX):
                 exifs.append(body.removeprefix(EXIF_PREFIX))
             elif marker == APP1 and body.startswith(_XMP):
+                if "xmp" in fields:  # the last one counts, as in Pillow
+                    others.append((APP1, _XMP + fields["xmp"]))
                 fields["xmp"] = body.removeprefix(_XMP)
             elif marker == APP2 and body.startswith(_ICC):
                 profile.append(body.removeprefix(_ICC))  # its number, the count, and the data
@@ -63,8 +65,11 @@ class Metadata:
                 others.append((marker, body))
         if exifs:
             fields["exif"] = EXIF_PREFIX + b"".join(exifs)
-        if profile and int.from_bytes(min(profile)[1:2]) == len(profile):
-            fields["icc_profile"] = b"".join(part[2:] for part in sorted(profile))
+        parts = sorted(set(profile))
+        if parts and int.from_bytes(parts[0][1:2]) == len(parts):
+            fields["icc_profile"] = b"".join(part[2:] for part in parts)
+        else:
+            others += [(APP2, _ICC + part) for part in profile]
         return cls(**fields, comments=tuple(comments), others=tuple(others))
 
     def appearance(self) -> "Metadata":
@@ -80,11 +85,14 @@ class Metadata:
 
     def edited(self, tag: int, size: tuple[int, int], transposed: bool, cropped: bool) -> Self:
         """For the picture after an edit, without what could show the part that a crop cut away."""
+        block = self.exif and exif.edit_exif(self.exif, tag, size)
+        if block and cropped:
+            block = exif.rewrite_exif(block, tag if tag > 1 else None, exif.shows_nothing)
         order = slice(None, None, -1 if transposed else 1)
         return replace(
             self,
-            exif=self.exif and exif.edit_exif(self.exif, tag, size, cropped),
-            xmp=self.xmp and exif.edit_xmp(self.xmp, tag),
+            exif=block,
+            xmp=self.xmp and exif.edit_xmp(self.xmp, tag, cropped),
             dpi=self.dpi and cast("tuple[float, float]", self.dpi[order]),
             pixel_aspect=cast("tuple[int, int]", self.pixel_aspect[order]),
             others=tuple(_captions(self.others)) if cropped else self.others,
@@ -101,6 +109,7 @@ class Metadata:
         if self.exif:
             for part in _parts(self.exif.removeprefix(EXIF_PREFIX), _MOST_BYTES - len(EXIF_PREFIX)):
                 yield APP1, EXIF_PREFIX + part
+        yield from (segment for segment in self.others if segment[1].startswith(_XMP))
         if self.xmp:
             yield APP1, _XMP + _within(self.xmp, _MOST_BYTES - len(_XMP), "xmp")
         if self.icc_profile:
@@ -108,7 +117,8 @@ class Metadata:
             for number, part in enumerate(parts, 1):
                 yield APP2, _ICC + bytes([number, len(parts)]) + part
         for marker, body in self.others:
-            yield marker, _within(body, _MOST_BYTES, "a segment")
+            if not body.startswith(_XMP):
+                yield marker, _within(body, _MOST_BYTES, "a segment")
         for comment in self.comments:
             yield COM, _within(comment, _MOST_BYTES, "comment")
 
@@ -140,9 +150,9 @@ def given_fields(exif: Any, icc_profile: Any, xmp: Any, dpi: Any, comment: Any) 
         fields["comments"] = (text,) if text else ()
     if dpi is not None:
         dots = (dpi, dpi) if isinstance(dpi, Real) else tuple(dpi)
-        if len(dots) != 2 or (any(dots) and not all(0.5 < each < 65535.5 for each in dots)):
+        if len(dots) != 2 or (all(dots) and not all(0.5 < each < 65535.5 for each in dots)):
             raise ValueError(f"dpi must be one or two numbers from 1 to 65535, not {dpi!r}")
-        fields["dpi"] = dots if any(dots) else None
+        fields["dpi"] = dots if all(dots) else None
     return fields
 
 

@@ -9,7 +9,20 @@ from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg import markers
 from dctcodec.jpeg.frame import Frame, Jpeg, Scan, Segment
 from dctcodec.jpeg.headers import find_huffman_tables, read_components, read_scan_header, read_steps
-from dctcodec.jpeg.markers import APP0, APP14, APP15, COM, DHT, DQT, DRI, EOI, FRAMES, SOI, SOS
+from dctcodec.jpeg.markers import (
+    APP0,
+    APP1,
+    APP14,
+    APP15,
+    COM,
+    DHT,
+    DQT,
+    DRI,
+    EOI,
+    FRAMES,
+    SOI,
+    SOS,
+)
 
 MOST_SCANS = 500
 
@@ -91,7 +104,8 @@ def parse(data: bytes) -> Jpeg:
                 if len(scans) > MOST_SCANS:
                     raise LimitError(f"the file has more than {MOST_SCANS} scans")
             elif APP0 <= marker <= APP15 or marker == COM:
-                segments.append((marker, data[start:end]))
+                if not (scans and marker in (APP0, APP1, APP14)):  # too late to bear on the pixels
+                    segments.append((marker, data[start:end]))
             elif marker in FRAMES or marker == markers.DHP:
                 hierarchical = frame and frame.marker == markers.DHP
                 if frame and not hierarchical:

@@ -1,5 +1,6 @@
 """Scan scripts: the ones that we write, and whether a file's gives every coefficient."""
 
+from enum import Enum, auto
 from functools import lru_cache
 
 from dctcodec.jpeg.frame import MOST_MCU_BLOCKS, Components, ScanHeader
@@ -47,13 +48,21 @@ def script(components: Components, mode: str, progressive: bool) -> tuple[ScanHe
     return tuple(headers)
 
 
-def is_complete(headers: tuple[ScanHeader, ...], count: int) -> bool:
-    """Whether the scans give each bit of each of `count` components once, in order (G.1.1.1)."""
+class Coverage(Enum):
+    COMPLETE = auto()  # the scans give each bit of each coefficient once
+    UNFINISHED = auto()  # they are in order, but stop early
+    BROKEN = auto()  # one repeats another, or builds on one that is missing (G.1.1.1)
+
+
+def coverage(headers: tuple[ScanHeader, ...], count: int) -> Coverage:
+    """What the scans give of `count` components."""
     known: list[list[int | None]] = [[None] * 64 for _ in range(count)]  # the lowest bit so far
     for header in headers:
         band = slice(header.first, header.last + 1)
         for place in header.components:
             if set(known[place][band]) != {header.high_bit or None}:
-                return False
+                return Coverage.BROKEN
             known[place][band] = [header.low_bit] * (band.stop - band.start)
-    return all(bits == [0] * 64 for bits in known)
+    if any(bits[0] is None and set(bits) != {None} for bits in known):
+        return Coverage.BROKEN
+    return Coverage.COMPLETE if all(bits == [0] * 64 for bits in known) else Coverage.UNFINISHED
