@@ -38,6 +38,22 @@ struct AcRow {
         position += known - corrected, empty_blocks -= empty_blocks > 0;
     }
 
+    // A refinement reads each coefficient that it writes, which is slow in global memory.
+    INLINE void decode_block(BandDecoder& decoder, bool refine, int64_t n) const {
+        __shared__ __align__(16) int16_t copies[WARP][BLOCK + 8];
+        int16_t *const block = scan.coefficients + BLOCK * n, *const copy = copies[lane()];
+        if (!refine) return decoder.read_ac(false, scan.ac_table(), block, scan.masks[n]);
+        const auto move = [](int16_t* to, const int16_t* from, int first) {
+#pragma unroll
+            for (int i = first; i < BLOCK; i += 8)
+                *reinterpret_cast<uint4*>(to + i) = *reinterpret_cast<const uint4*>(from + i);
+        };
+        move(copy, block, 0);
+        decoder.read_ac(true, scan.ac_table(), copy, scan.masks[n]);
+        for (int i = 1; i < 8; ++i) block[i] = copy[i];  // another scan may be writing the DC
+        move(block, copy, 8);
+    }
+
     INLINE int operator()(BandDecoder& decoder, BlockRow row, int x, int stop, int end) const {
         __shared__ Passed passed[WARP];
         const bool refine = scan.job.shape.high_bit;
@@ -45,7 +61,6 @@ struct AcRow {
         for (; x < stop && !decoder.invalid; x += WARP) {
             const int count = lesser(WARP, stop - x);
             const int64_t own = row[x + lesser(lane(), count - 1)];
-            int16_t* const block = scan.coefficients + BLOCK * own;
             const uint64_t known = refine ? scan.masks[own] & decoder.band() : 0;
             const int known_count = bit_count(known);
             tabulate(decoder, known, passed[lane()]);
@@ -60,7 +75,7 @@ struct AcRow {
                 if (i == lane()) own_end = position;
             }
             mine.bits = BitReader(data, own_start);
-            if (own_end >= 0) mine.read_ac(refine, scan.ac_table(), block, scan.masks[own]);
+            if (own_end >= 0) decode_block(mine, refine, own);
             const bool agrees = mine.is_sound(end) && mine.bits.position() == own_end;
             decoder.invalid = __ballot_sync(ALL_LANES, lane() < count && !agrees);
             __syncwarp();
