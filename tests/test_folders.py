@@ -139,7 +139,14 @@ def test_running_again_finishes_a_stopped_job(stop):
         os.link("in/0.png", f"in/{number}.png")
     line = "encode in -o out --json --threads 2"
     # The report fills the pipe long before the job's end, so the job is still running.
-    with subprocess.Popen([*PROCESS, *line.split()], stdout=subprocess.PIPE, pipesize=4096) as job:
+    with subprocess.Popen(
+        [*PROCESS, *line.split()],
+        stdout=subprocess.PIPE,
+        pipesize=4096,
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # background jobs ignore it
+    ) as job:
         job.stdout.readline()
         job.send_signal(stop)
         job.communicate()
