@@ -24,7 +24,7 @@ SUFFIX = ".psnr.json"
 _MOST_ILLUSTRATED = 50  # failed tests in each process, which keeps the page small enough to open
 _TOLERANCES = {
     "tolerance": (0.01, "dB that the PSNR may fall"),
-    "block_tolerance": (0.1, "dB that the worst 8x8 block's PSNR may fall"),
+    "block_tolerance": (0.1, "dB that the PSNR of each region's worst 8x8 block may fall"),
     "size_tolerance": (0.0, "the fraction by which an encoded result may grow"),
 }
 

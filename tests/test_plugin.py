@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from PIL import Image
+from plugin_project import ROOT
 from skimage.metrics import peak_signal_noise_ratio
 
 GOOD = "photo, compress()"
@@ -45,15 +46,26 @@ def test_a_baseline_holds_what_scikit_image_measures(project):
     size, a, b = file.tell(), np.asarray(photo), np.asarray(Image.open(file))
     blocks = [np.s_[y : y + 8, x : x + 8] for y in range(0, 300, 8) for x in range(0, 451, 8)]
     reference = project.saved["test_exact"]["#1"]["reference"]
+    psnrs = np.reshape([peak_signal_noise_ratio(a[s], b[s]) for s in blocks], (38, 57))
+    cells = [
+        " ".join(f"{cell.min():.2f}" for cell in np.array_split(band, 8, axis=1))
+        for band in np.array_split(psnrs, 8)
+    ]
     assert project.saved == {
-        "test_exact": {"#1": {"psnr": None, "worst_block_psnr": None, "reference": reference}},
+        "test_exact": {
+            "#1": {
+                "psnr": None,
+                "worst_block_psnr": None,
+                "worst_block_psnr_by_cell": [" ".join(["  inf"] * 8)] * 8,
+                "reference": reference,
+            }
+        },
         "test_jpeg": {
             "#1": {
                 "bytes": size,
                 "psnr": round(peak_signal_noise_ratio(a, b), 3),
-                "worst_block_psnr": round(
-                    min(peak_signal_noise_ratio(a[s], b[s]) for s in blocks), 3
-                ),
+                "worst_block_psnr": round(psnrs.min(), 3),
+                "worst_block_psnr_by_cell": cells,
                 "reference": reference,
             }
         },
@@ -282,6 +294,24 @@ def test_the_report_is_one_page_that_shows_the_defect(project, workers):
 
     project.run(workers, "--psnr-report", "out/psnr", "-k", "fine", passed=1)
     assert "0 of 1 failed" in Page(path).text
+
+
+def test_a_defect_is_found_and_shown_though_another_block_is_worse(project):
+    source = """
+        def test_it(psnr_regression):
+            coffee = np.asarray(Image.open({!r}))
+            result = np.array(Image.open(io.BytesIO(compress(coffee))))
+            result[8:16, 8:16] += {}
+            psnr_regression.check(coffee, result)
+    """
+    coffee = str(ROOT / "images/coffee.png")
+    project.tests(source.format(coffee, 0))
+    project.update(passed=1)
+    project.tests(source.format(coffee, 16))
+    message = errors(project.run("--psnr-report=out", failed=1))["it"]
+    assert "1 of 64 cells, most at x=8, y=8, the worst block fell from 32.36 to 23.78" in message
+    assert message.count("fell") == 1
+    assert "Result block at x=8, y=8" in Page(project.path / "out/psnr-report.html").text
 
 
 def test_the_report_shows_every_kind_of_picture(project):

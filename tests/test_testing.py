@@ -103,7 +103,8 @@ def test_bad_input_never_passes(a, b, at_least, error, message):
 
 
 def baseline(**changes):
-    entry = {"bytes": 9, "psnr": 30.5, "reference": "", "worst_block_psnr": None, **changes}
+    entry = {"bytes": 9, "psnr": 30.5, "reference": "", "worst_block_psnr": None}
+    entry |= {"worst_block_psnr_by_cell": ["  inf  9.25", "31.00 -2.50"], **changes}
     return json.dumps({"tests": {"test_it": {"#1": entry}}, "version": 1})
 
 
@@ -120,13 +121,17 @@ def baseline(**changes):
         baseline(psnr=math.nan),
         baseline(psnr="30.5"),
         baseline(bytes=0),
+        baseline(worst_block_psnr_by_cell=[]),
+        baseline(worst_block_psnr_by_cell=[30.5]),
+        baseline(worst_block_psnr_by_cell=["30.5 nan"]),
         baseline(note="an update would drop this"),
     ],
 )
 def test_a_damaged_baseline_is_refused(text, tmp_path):
     path = tmp_path / "test_it.psnr.json"
     path.write_text(baseline())
-    assert load(path) == {("test_it", "#1"): (30.5, math.inf, 9, "")}
+    cells = [[math.inf, 9.25], [31, -2.5]]
+    assert load(path) == {("test_it", "#1"): (30.5, math.inf, cells, 9, "")}
     path.write_text(text)
     with pytest.raises(BaselineError, match=r"test_it\.psnr\.json is damaged"):
         load(path)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import re
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,9 @@ from dctcodec.testing.comparison import Comparison
 
 VERSION = 1
 DECIMALS = 3
+CELL_DECIMALS = 2
+
+_CELL_ROW = re.compile(r"( *(inf|-?\d{1,6}(\.\d+)?)( |$))+")
 
 Key: TypeAlias = tuple[str, str]  # the names of a test and of one of its checks
 
@@ -25,6 +29,7 @@ class BaselineError(Error):
 class Baseline(NamedTuple):
     psnr: float
     worst_block_psnr: float
+    worst_block_psnr_by_cell: list[list[float]]
     bytes: int | None
     reference: str  # a fingerprint of its pixels, so that saving it another way changes nothing
 
@@ -33,27 +38,34 @@ class Baseline(NamedTuple):
         pixels = found.reference.pixels
         height, width, channels = pixels.shape
         digest = hashlib.sha256(pixels.tobytes()).hexdigest()[:16]
+        cells = [[float(found.blocks[block]) for block in row] for row in found.worst_by_cell]
         return cls(
             round(found.psnr, DECIMALS),
             round(found.worst_psnr, DECIMALS),
+            [[round(psnr, CELL_DECIMALS) for psnr in row] for row in cells],
             found.result.size,
             f"{width}x{height}x{channels} {pixels.dtype} {digest}",
         )
 
     def to_json(self) -> dict[str, Any]:
         """JSON has no infinity, so identical pictures have a PSNR of null."""
-        fields = self._asdict().items()
-        return {name: None if v == math.inf else v for name, v in fields if v is not None}
+        fields = self._asdict()
+        fields["worst_block_psnr_by_cell"] = [  # a line for each row, so a diff shows the place
+            " ".join(f"{psnr:5.{CELL_DECIMALS}f}" for psnr in row)
+            for row in self.worst_block_psnr_by_cell
+        ]
+        return {name: None if v == math.inf else v for name, v in fields.items() if v is not None}
 
     @classmethod
     def from_json(cls, entry: Any) -> Self | None:
         match entry:
             case {"psnr": psnr, "worst_block_psnr": block, "reference": str(reference), **rest}:
                 size: Any = rest.pop("bytes", None)
+                cells = _parse_cells(rest.pop("worst_block_psnr_by_cell", None))
                 sized = size is None or (type(size) is int and size > 0)
-                if sized and not rest and _is_decibels(psnr) and _is_decibels(block):
+                if cells and sized and not rest and _is_decibels(psnr) and _is_decibels(block):
                     psnr, block = (math.inf if v is None else v for v in (psnr, block))
-                    return cls(psnr, block, size, reference)
+                    return cls(psnr, block, cells, size, reference)
         return None
 
 
@@ -105,6 +117,12 @@ def _parse_test(test: str, entries: Any) -> dict[str, Baseline]:
         if len(valid) == len(entries):
             return valid
     raise ValueError(f"a field under {test!r} is missing, unknown or not of its type")
+
+
+def _parse_cells(rows: Any) -> list[list[float]] | None:
+    if isinstance(rows, list) and all(isinstance(r, str) and _CELL_ROW.fullmatch(r) for r in rows):
+        return [list(map(float, row.split())) for row in rows]
+    return None
 
 
 def _is_decibels(value: Any) -> bool:

@@ -1,8 +1,8 @@
-"""Measures a result against its reference, overall and in its worst 8x8 block."""
+"""Measures a result against its reference, overall and in its worst 8x8 blocks."""
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 import dctcodec as dc
 from dctcodec.codec.images import Colour
 from dctcodec.testing.inputs import Input, comparable, read_input
+
+GRID = 8  # cells on a side: more would hide less, and make baselines longer
+
+Block: TypeAlias = tuple[int, int]  # its row and column
 
 
 @dataclass(frozen=True)
@@ -26,20 +30,33 @@ class Comparison:
         return float(self.blocks.min())
 
     @property
-    def worst_corner(self) -> tuple[int, int]:
-        """The x and y of the worst block's top left pixel."""
-        row, column = divmod(int(self.blocks.argmin()), self.blocks.shape[1])
-        return 8 * column, 8 * row
+    def worst(self) -> Block:
+        return self._worst_among(*map(np.arange, self.blocks.shape))
+
+    @property
+    def worst_by_cell(self) -> list[list[Block]]:
+        """The worst block in each cell of a coarse grid, so that a busy part hides no other."""
+        down, across = (np.array_split(np.arange(n), min(n, GRID)) for n in self.blocks.shape)
+        return [[self._worst_among(rows, columns) for columns in across] for rows in down]
+
+    def _worst_among(self, rows: NDArray[Any], columns: NDArray[Any]) -> Block:
+        row, column = divmod(int(self.blocks[np.ix_(rows, columns)].argmin()), len(columns))
+        return int(rows[row]), int(columns[column])
 
     def __str__(self) -> str:
         size = "" if self.result.size is None else f"; {self.result.size:,} bytes"
         if self.psnr == math.inf:
             return f"the pixels are identical{size}"
-        x, y = self.worst_corner
+        x, y = corner(self.worst)
         return (
             f"PSNR {self.psnr:.3f} dB; the worst 8x8 block, at x={x}, y={y}, "
             f"has {self.worst_psnr:.3f} dB{size}"
         )
+
+
+def corner(block: Block) -> tuple[int, int]:
+    """The x and y of a block's top left pixel."""
+    return 8 * block[1], 8 * block[0]
 
 
 def compare(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from dctcodec.testing.comparison import Comparison
+from dctcodec.testing.comparison import Block, Comparison, corner
 from dctcodec.testing.inputs import white
 
 _PREVIEW = (512, 512)
@@ -45,10 +45,10 @@ def page(failures: list[tuple[str, str, str]], checks: int) -> str:
     )
 
 
-def figures(found: Comparison) -> str:
-    """Both pictures and the heat map, with the worst block ringed, and then that block."""
+def figures(found: Comparison, block: Block) -> str:
+    """Both pictures and the heat map, with a block ringed, and then that block."""
     reference, result = (_visible(pixels, found.data_range) for pixels in found.pair)
-    (x, y), (width, height) = found.worst_corner, reference.size
+    (x, y), (width, height) = corner(block), reference.size
     box = x, y, min(x + 8, width), min(y + 8, height)
     centre = f"left:{(x + box[2]) / 2 / width:.2%};top:{(y + box[3]) / 2 / height:.2%}"
     ring = f'<span class="ring" style="{centre}"></span>' if found.psnr < np.inf else ""

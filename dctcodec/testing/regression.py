@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from dctcodec.codec.images import Colour
-from dctcodec.testing.baselines import DECIMALS, Baseline, load
-from dctcodec.testing.comparison import compare
+from dctcodec.testing.baselines import CELL_DECIMALS, DECIMALS, Baseline, load
+from dctcodec.testing.comparison import Block, Comparison, compare, corner
 from dctcodec.testing.page import figures
 
 
@@ -27,6 +28,7 @@ class Tolerances:
 class Change(NamedTuple):
     fails: bool
     text: str
+    block: Block | None = None  # where, if it is local
 
 
 class Check(TypedDict):
@@ -65,7 +67,7 @@ class PsnrRegression:
         data_range: float | None = None,
         background: Colour | None = None,
     ) -> None:
-        """Fails if the PSNR, the worst 8x8 block's PSNR or the size is worse than the baseline.
+        """Fails if the PSNR, any region's worst 8x8 block or the size is worse than the baseline.
 
         The pictures are arrays, Pillow images, paths or encoded bytes. `name` tells a test's
         checks apart; those without one are numbered. `tolerance` and `block_tolerance` are in dB
@@ -87,7 +89,7 @@ class PsnrRegression:
             check["failure"] = str(error)
             raise
         now = check["measured"] = Baseline.of(found)
-        changes = list(_changes(before, now, allowed))
+        changes = list(_changes(before, now, found, allowed))
         check["changes"] = [change.text for change in changes]
         if self.update or not any(change.fails for change in changes):
             return
@@ -95,7 +97,8 @@ class PsnrRegression:
         advice = f"To save this result as the baseline, run: {self.command}"
         check["failure"] = "\n".join([*texts, f"Check {name} of {self.file.name}: {found}", advice])
         if self.illustrate:
-            check["figures"] = figures(found)
+            fallen = (change.block for change in changes if change.fails and change.block)
+            check["figures"] = figures(found, next(fallen, found.worst))
         raise AssertionError(check["failure"])
 
     def _unique(self, name: str | None) -> str:
@@ -108,7 +111,9 @@ class PsnrRegression:
         return name
 
 
-def _changes(before: Baseline | None, now: Baseline, allowed: Tolerances) -> Iterator[Change]:
+def _changes(
+    before: Baseline | None, now: Baseline, found: Comparison, allowed: Tolerances
+) -> Iterator[Change]:
     """The differences that pass the tolerances, for better or worse."""
     if before is None:
         yield Change(True, "there is no baseline")
@@ -120,9 +125,9 @@ def _changes(before: Baseline | None, now: Baseline, allowed: Tolerances) -> Ite
         ("the PSNR", before.psnr, now.psnr, allowed.tolerance),
         ("the worst block", before.worst_block_psnr, now.worst_block_psnr, allowed.block_tolerance),
     ):
-        if round(abs(new - old), DECIMALS) > limit:  # false for NaN, when both are infinite
-            how = f"{'fell' if new < old else 'rose'} from {old:.3f} to {new:.3f} dB"
-            yield Change(new < old, f"{what} {how} (tolerance {limit:g})")
+        if _differ(old, new, limit):
+            yield Change(new < old, f"{what} {_movement(old, new, limit, DECIMALS)}")
+    yield from _cell_changes(before, now, found, allowed.block_tolerance)
     if before.bytes and now.bytes:
         growth = (now.bytes - before.bytes) / before.bytes
         if abs(growth) > allowed.size_tolerance:
@@ -133,3 +138,30 @@ def _changes(before: Baseline | None, now: Baseline, allowed: Tolerances) -> Ite
         yield Change(True, "the result is no longer encoded, so its size cannot be checked")
     elif now.bytes:
         yield Change(True, "the result is now encoded, and the baseline has no size")
+
+
+def _cell_changes(
+    before: Baseline, now: Baseline, found: Comparison, limit: float
+) -> Iterator[Change]:
+    """The cell whose worst block fell the most or, if none fell, the one that rose the most."""
+    olds, news = before.worst_block_psnr_by_cell, now.worst_block_psnr_by_cell
+    if list(map(len, olds)) != list(map(len, news)):
+        yield Change(True, "the baseline's grid of cells does not fit the picture")
+        return
+    cells = zip(chain(*olds), chain(*news), chain(*found.worst_by_cell), strict=True)
+    moved = [(old, new, block) for old, new, block in cells if _differ(old, new, limit)]
+    if moved := [(old, new, block) for old, new, block in moved if new < old] or moved:
+        old, new, block = max(moved, key=lambda cell: abs(cell[1] - cell[0]))
+        x, y = corner(block)
+        where = f"in {len(moved)} of {sum(map(len, news))} cells, most at x={x}, y={y},"
+        how = _movement(old, new, limit, CELL_DECIMALS)
+        yield Change(new < old, f"{where} the worst block {how}", block)
+
+
+def _differ(old: float, new: float, limit: float) -> bool:
+    return round(abs(new - old), DECIMALS) > limit  # false for NaN, when both are infinite
+
+
+def _movement(old: float, new: float, limit: float, decimals: int) -> str:
+    way = "fell" if new < old else "rose"
+    return f"{way} from {old:.{decimals}f} to {new:.{decimals}f} dB (tolerance {limit:g})"
