@@ -89,3 +89,12 @@ def test_tile_takes_a_pillow_image():
 def test_bad_input_is_explained(function, arguments, error, message):
     with pytest.raises(error, match=message):
         function(*arguments)
+
+
+@pytest.mark.parametrize("stage", [dc.tile, dc.downsample, dc.upsample])
+def test_a_pillow_image_is_a_plane_only_if_it_has_one_band(stage):
+    grey = Image.linear_gradient("L")
+    assert_equal(stage(grey), stage(np.asarray(grey)))
+    for mode in "LA", "RGB":
+        with pytest.raises(TypeError, match=f"one band.*{mode}"):
+            stage(grey.convert(mode))

@@ -107,7 +107,7 @@ def test_444_changes_nothing(place, sample):
         (dc.rgb_to_ycbcr, [np.zeros((8, 8, 3))], TypeError, "must be uint8"),
         (dc.ycbcr_to_rgb, [noise((8, 8, 4))], ValueError, "height, width, 3"),
         (dc.downsample, [noise(8)], ValueError, "height, width"),
-        (dc.downsample, [noise((8, 8)), "4:1:1"], ValueError, "not '4:1:1'"),
+        (dc.downsample, [noise((8, 8)), "4:1:1"], ValueError, 'ask for "4:2:0"'),
         (dc.upsample, [noise((8, 8)), "4:2:0", (17, 16)], ValueError, "not what 4:2:0 makes"),
     ],
 )

@@ -32,6 +32,12 @@ def test_every_way_to_end_inside_an_mcu(place, subsampling):
         assert_as_pillow(trip, pixels, quality=100, subsampling=subsampling)
 
 
+@pytest.mark.parametrize("subsampling", [None, -1, 0, 1, 2])
+def test_subsampling_may_be_spelled_as_for_encode(subsampling):
+    options = {} if subsampling is None else {"subsampling": subsampling}
+    assert_as_pillow(dc.roundtrip(picture(), subsampling=subsampling), picture(), **options)
+
+
 def test_the_defaults_and_the_steps_between(place):
     pixels = picture()[::-1, ::2]
     trip = dc.roundtrip(place(pixels))
@@ -97,7 +103,7 @@ def test_paths_and_pillow_images(name):
         ({"keep": "all"}, "keep is"),
         ({"keep": np.full((8, 8), 0.5)}, "keep is"),
         ({"quality": 0}, "quality"),
-        ({"subsampling": "4:1:1"}, "subsampling"),
+        ({"subsampling": "4:1:1"}, 'ask for "4:2:0"'),
         ({"qtables": [[1] * 64] * 3}, "one for chroma"),
         ({"image": Image.new("CMYK", (8, 8))}, "grey or RGB"),
         ({"image": np.zeros((0, 8), np.uint8)}, "8x0"),

@@ -46,6 +46,15 @@ def check_whole_tiles(x: Array) -> None:
         )
 
 
-def check_planes(x: Array) -> None:
+def plane_samples(plane: Any) -> Array:
+    """`samples` of shape (..., height, width)."""
+    # Pillow puts the bands last, where they would pass for the width.
+    if hasattr(plane, "getbands") and len(plane.getbands()) > 1:
+        raise TypeError(
+            f"a plane has one band, but this Pillow image is {plane.mode}: "
+            'call its convert("L") or split()'
+        )
+    x = samples(plane)
     if x.ndim < 2:
         raise ValueError(f"a plane must have shape (..., height, width), not {x.shape}")
+    return x

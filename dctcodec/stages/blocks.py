@@ -10,7 +10,7 @@ import numpy as np
 
 from dctcodec.arrays import Array
 from dctcodec.jpeg.tables import ZIGZAG
-from dctcodec.stages.arguments import check_planes, samples
+from dctcodec.stages.arguments import plane_samples, samples
 from dctcodec.stages.grid import COPY, Stage, blocks, planes, sequences, tile_kernel
 
 _REORDER = tile_kernel("reorder_tiles")
@@ -28,8 +28,7 @@ def tile(plane: Any, *, backend: str = "auto") -> Array:
     >>> tile(np.zeros((10, 20))).shape
     (2, 3, 8, 8)
     """
-    x = samples(plane)
-    check_planes(x)
+    x = plane_samples(plane)
     *leading, height, width = x.shape
     return _TILE(x, (*leading, -(-height // 8), -(-width // 8), 8, 8), x.dtype, backend)
 

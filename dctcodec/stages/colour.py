@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import index
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from dctcodec.arrays import Array
-from dctcodec.stages.arguments import check_planes, samples
+from dctcodec.codec.recipe import as_factors
+from dctcodec.stages.arguments import plane_samples, samples
 from dctcodec.stages.grid import COPY_PLANES, Stage, pixels, tile_kernel, whole_planes
 
-CELLS = {"4:4:4": (1, 1), "4:2:2": (2, 1), "4:2:0": (2, 2)}  # (width, height) of a chroma sample
+Subsampling: TypeAlias = str | int | None
 
 _CONVERT = tile_kernel("convert_colour_tiles")
 _TO_YCBCR = Stage(_CONVERT, pixels, pixels)
@@ -37,7 +38,7 @@ def ycbcr_to_rgb(image: Any, *, backend: str = "auto") -> Array:
     return _TO_RGB(x, x.shape, x.dtype, backend)
 
 
-def downsample(plane: Any, subsampling: str = "4:2:0", *, backend: str = "auto") -> Array:
+def downsample(plane: Any, subsampling: Subsampling = "4:2:0", *, backend: str = "auto") -> Array:
     """Averages uint8 (..., height, width) over cells of 2x2, or 2x1 for "4:2:2". Sizes round up."""
     x, cell = _planes(plane), cell_of(subsampling)
     stage = COPY_PLANES if cell == (1, 1) else _DOWNSAMPLE
@@ -46,7 +47,7 @@ def downsample(plane: Any, subsampling: str = "4:2:0", *, backend: str = "auto")
 
 def upsample(
     plane: Any,
-    subsampling: str = "4:2:0",
+    subsampling: Subsampling = "4:2:0",
     shape: Sequence[int] | None = None,
     *,
     backend: str = "auto",
@@ -64,31 +65,27 @@ def upsample(
     return stage(x, (*leading, *shape[-2:]), x.dtype, backend, cell=cell)
 
 
-def cell_of(subsampling: str) -> tuple[int, int]:
-    if subsampling not in CELLS:
-        raise ValueError(f'subsampling must be "4:4:4", "4:2:2" or "4:2:0", not {subsampling!r}')
-    return CELLS[subsampling]
+def cell_of(subsampling: Subsampling) -> tuple[int, int]:
+    """The (width, height) of a chroma sample."""
+    return as_factors(subsampling) or (2, 2)
 
 
 def _sampled(shape: tuple[int, ...], cell: tuple[int, int]) -> tuple[int, ...]:
     return (*shape[:-2], -(-shape[-2] // cell[1]), -(-shape[-1] // cell[0]))
 
 
-def _bytes(value: Any) -> Array:
-    x = samples(value)
+def _bytes(x: Array) -> Array:
     if x.dtype != np.uint8:
         raise TypeError(f"samples must be uint8, not {x.dtype}: scale them to 0..255 and convert")
     return x
 
 
 def _pixels(image: Any) -> Array:
-    x = _bytes(image)
+    x = _bytes(samples(image))
     if x.ndim < 3 or x.shape[-1] != 3:
         raise ValueError(f"the image must have shape (..., height, width, 3), not {x.shape}")
     return x
 
 
 def _planes(plane: Any) -> Array:
-    x = _bytes(plane)
-    check_planes(x)
-    return x
+    return _bytes(plane_samples(plane))

@@ -15,7 +15,14 @@ from dctcodec.codec.recipe import as_tables
 from dctcodec.jpeg.tables import quant_table, scale_steps
 from dctcodec.measures import psnr
 from dctcodec.stages.blocks import unzigzag
-from dctcodec.stages.colour import cell_of, downsample, rgb_to_ycbcr, upsample, ycbcr_to_rgb
+from dctcodec.stages.colour import (
+    Subsampling,
+    cell_of,
+    downsample,
+    rgb_to_ycbcr,
+    upsample,
+    ycbcr_to_rgb,
+)
 from dctcodec.stages.quantisation import LARGEST_STEP, dequantize, quantize
 from dctcodec.stages.samples import centred_blocks, clamped_plane, copy_into, widen
 from dctcodec.stages.transform import dct, idct
@@ -38,7 +45,7 @@ class Roundtrip:
 def roundtrip(
     image: Any,
     quality: int | None = None,
-    subsampling: str = "4:2:0",
+    subsampling: Subsampling = "4:2:0",
     *,
     qtables: Any = None,
     keep: Any = None,
