@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image, ImageOps
 
+from dctcodec.codec.images import read_image
 from dctcodec.files import write_whole
 
 IMAGES = Path(__file__).parent.parent / "images"
@@ -26,11 +27,12 @@ def picture(sample, mode):
     """The user's picture, or else the sample, cut and scaled to 512x512."""
     try:
         with Image.open(arguments.image or IMAGES / sample) as image:
-            return np.asarray(
-                ImageOps.fit(ImageOps.exif_transpose(image).convert(mode), (512, 512))
-            )
-    except OSError as error:
+            # Pillow's convert() would clip 16 bits, and not scale them.
+            pixels = read_image(ImageOps.exif_transpose(image), mode, "HWC", "white").array
+    except (OSError, TypeError, ValueError) as error:
         parser.error(str(error))
+    whole = Image.fromarray(pixels[..., 0] if mode == "L" else pixels)
+    return np.asarray(ImageOps.fit(whole, (512, 512)))
 
 
 def finish(figure):

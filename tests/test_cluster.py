@@ -99,6 +99,25 @@ def test_a_scheduler_that_does_not_answer_is_named():
         assert address in run(f"encode in -o out --scheduler {address}", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    ("form", "cause"),
+    [
+        ("http://{}:{}", "unknown address scheme"),
+        ("tls://{}:{}", "needs certificates"),
+        ("tcp://{}", "missing port"),
+        ("tcp://{}:{}00000", "from 1 to 65535"),
+        ("tcp:/{}:{}", "invalid address"),
+    ],
+)
+def test_a_mistyped_address_is_refused_before_a_client_is_made(monkeypatch, form, cause):
+    monkeypatch.setattr(distributed, "Client", lambda *_, **__: pytest.fail("made a client"))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = form.format(*closed.getsockname())
+        error = run(f"encode . -o out --scheduler {address}", status=2).stderr
+    assert address in error and cause in error
+
+
 def test_missing_dask_is_explained(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "[dask]" in run("encode . -o out --scheduler 127.0.0.1", status=1).stderr

@@ -105,9 +105,54 @@ def test_fit_averages_every_kind_of_sample(mode):
 
 def test_transparency_needs_a_background():
     save("in.png", Image.new("RGBA", (16, 16), (9, 9, 9, 0)))
-    assert "--background" in run("encode in.png -o out.jpg", status=1).stderr
+    for line in "encode in.png -o out.jpg", "sweep in.png", "compare in.png in.png":
+        assert "give --background white or another colour" in run(line, status=1).stderr
     run("encode in.png -o out.jpg --background #ff8000")
     assert Path("out.jpg").read_bytes() == pillow_jpeg(Image.new("RGB", (16, 16), "#ff8000"))
+
+
+@pytest.mark.parametrize("line", ["encode -o out.jpg", "explain -o out.html", "sweep"])
+def test_a_float_image_is_refused_in_one_line(line):
+    save("in.tif", PHOTO.convert("F"))
+    assert re.fullmatch("Error: .*no agreed range.*\n", run(line, "in.tif", status=1).stderr)
+
+
+@pytest.mark.parametrize("line", ["encode -o out.jpg", "explain -o out.html", "sweep", "info"])
+@pytest.mark.parametrize("name", ["quality=90.png", 'a (trim=True) background="white".png'])
+def test_names_are_never_rewritten_as_flags(line, name):
+    Path(name).write_text("damaged")
+    assert name in run(line, name, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["encode -o out.jpg", "transform -o out.jpg", "explain -o out.html", "sweep", "compare in.jpg"],
+)
+def test_a_flag_is_not_advised_where_there_is_none(line):
+    Path("in.jpg").write_bytes(pillow_jpeg()[:-200])
+    assert run(line, "in.jpg", status=1).stderr.endswith("the file is truncated\n")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cause"),
+    [("utf-8", ""), ("utf-8-sig", ""), ("utf-16", "not UTF-8"), ("cp1252", "not UTF-8")],
+)
+def test_qtables_are_utf_8(encoding, cause):
+    save("in.png")
+    Path("tables").write_text(f"# café\r\n{'10 ' * 64}\r\n", encoding)
+    result = run("encode in.png -o - --qtables tables", status=2 if cause else 0)
+    assert cause in result.stderr
+    assert cause or result.stdout_bytes == pillow_jpeg(qtables=[[10] * 64])
+
+
+def test_netpbm_files_hold_what_their_suffix_says():
+    save("colour.jpg"), save("grey.jpg", PHOTO.convert("L"))
+    for flags in "", "--format ppm":
+        assert "give --mode L" in run(f"decode colour.jpg -o out.pgm {flags}", status=1).stderr
+    run("decode colour.jpg -o out.pgm --mode L")
+    run("decode grey.jpg -o out.ppm")
+    run("decode grey.jpg -o out.pnm")
+    assert [Path(f"out.p{kind}m").read_bytes()[:2] for kind in "gpn"] == [b"P5", b"P6", b"P5"]
 
 
 def test_no_page_is_dropped():
@@ -249,6 +294,8 @@ def test_standard_input_and_output_carry_images():
         ("encode in.png -o - --json", 2, "standard output"),
         ("encode in.png -o out.jpg --scheduler 127.0.0.1", 2, "must name a folder"),
         ("encode in.png cut.png -o out --dpi 1x99999", 1, "dpi must be"),
+        ("encode in.png -o out.jpg -q 9 --target-psnr 30", 1, "give it or --quality, not"),
+        ("encode in.png -o out --target-psnr 9 --target-bytes 9", 1, "-psnr or --target-bytes,"),
         ("compare in.png .", 2, "two files or two folders"),
     ],
 )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -32,3 +33,11 @@ def test_a_lesson_takes_the_students_picture_and_replaces_nothing():
     assert "--force" in run(*arguments).stderr
     assert Path("figure.png").read_text() == "mine"
     assert run(*arguments, "--force").returncode == 0
+
+
+def test_a_16_bit_picture_gives_the_figure_of_its_8_bits():
+    grey = np.asarray(Image.open(ROOT / "images/camera.png"))
+    for name, pixels in ("8.png", grey), ("16.png", grey * np.uint16(257)):
+        Image.fromarray(pixels).save(name)
+        assert run(LESSONS[0], name, "-o", f"figure-{name}").returncode == 0
+    assert Path("figure-16.png").read_bytes() == Path("figure-8.png").read_bytes()

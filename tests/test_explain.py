@@ -120,7 +120,8 @@ def test_the_command_in_a_pipe():
     ("line", "status", "message"),
     [
         ("missing.png -o page.html", 1, "missing.png"),
-        ("text.png -o page.html", 1, "no image format"),
+        ("text.png -o page.html", 1, "text.png: this is not an image"),
+        ("moving.gif -o page.html", 1, "moving.gif: this has 2 frames"),
         ("cut.jpg -o page.html", 1, "truncated"),
         ("clear.png -o page.html", 1, "--background"),
         ("-o page.html --region 0,0,300,10", 1, "256x256"),
@@ -131,6 +132,7 @@ def test_the_command_in_a_pipe():
 def test_the_command_says_what_is_wrong(line, status, message):
     Path("text.png").write_text("not a picture")
     Path("cut.jpg").write_bytes(pillow_jpeg()[:900])
+    save("moving.gif", save_all=True, append_images=[PHOTO.rotate(9)])
     save("clear.png", Image.new("RGBA", (8, 8)))
     assert message in run(f"explain {line}", status=status).stderr
     assert not Path("page.html").exists()

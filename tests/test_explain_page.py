@@ -203,6 +203,10 @@ def test_names_and_comments_stay_text(visit, tmp_path):
     assert tab.locator("#made").count() == 0
 
 
+def test_the_spike_at_a_jpeg_files_own_quality_is_explained(visit):
+    assert "spike near the file" in visit(pillow_encode(GREY)).inner_text("#source")
+
+
 def test_a_large_picture_says_which_region_it_shows(visit):
     tab = visit(picture(width=900, height=600), (16, 32, 80, 96))
     assert "region 16,32,80,96" in tab.inner_text("#note")

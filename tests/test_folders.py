@@ -128,8 +128,20 @@ def test_a_second_run_leaves_outputs_alone():
 def test_outputs_among_the_inputs_are_not_converted_again(output, target):
     save("in/a.png")
     run(f"encode in -o {output}")
-    assert "Wrote 0 files" in run(f"encode in -o {output}").stderr
+    summary = run(f"encode in -o {output}").stderr
+    assert "Wrote 0 files" in summary and "Left 1 existing output alone; --force" in summary
+    assert "Wrote 1 file" in run(f"encode in -o {output} --force").stderr
     assert files_in("in") == sorted(["a.png", target])
+
+
+@pytest.mark.parametrize("force", ["", "--force"])
+def test_an_unrelated_input_is_not_taken_for_an_output(force):
+    save("in/b.png")
+    unrelated = save("in/b.jpg", PHOTO.rotate(180))
+    errors = run(f"encode in -o in {force}", status=1).stderr
+    assert "in/b.png: not converted" in errors and "another input, in/b.jpg" in errors
+    assert "--force" not in errors
+    assert Path("in/b.jpg").read_bytes() == unrelated
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

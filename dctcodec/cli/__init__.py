@@ -28,8 +28,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click leaves quietly
-        except (dc.Error, OSError, ValueError) as error:
-            raise click.ClickException(with_flags(describe(error))) from error
+        except (dc.Error, OSError, TypeError, ValueError) as error:
+            command = self.get_command(ctx, ctx.invoked_subcommand or "")
+            raise click.ClickException(with_flags(describe(error), command)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

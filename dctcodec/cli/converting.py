@@ -127,7 +127,24 @@ def _connect(address: str) -> Any:
         raise click.ClickException(
             '--scheduler needs Dask (in a checkout: pip install ".[dask]")'
         ) from None
+    _check_address(address)
     return click.get_current_context().with_resource(Client(address, set_as_default=False))
+
+
+def _check_address(address: str) -> None:
+    """A Client that is given an unusable address can keep the process from ever ending."""
+    from distributed import Security
+    from distributed.comm import get_address_host_port, parse_address
+
+    try:
+        host, port = get_address_host_port(address)
+        if not host or not 0 < port < 65536:
+            raise ValueError("it needs a host, and a port from 1 to 65535")
+        if parse_address(address)[0] == "tls" and not Security().tls_ca_file:
+            raise ValueError("TLS needs certificates in Dask's configuration")
+    except ValueError as error:
+        reason = f"cannot use {address!r}: {error}. The usual form is tcp://HOST:PORT"
+        raise click.BadParameter(printable(reason), param_hint="--scheduler") from None
 
 
 class Summary:
@@ -165,7 +182,7 @@ class Summary:
             lines.append(f"PSNR: {self._worst[0]:.2f} dB")
         notes = {
             "kept": f"Left {count(files['kept'], 'existing output')} alone; --force replaces them",
-            "ignored": f"Ignored {count(files['ignored'], 'item')}: hidden, or of another kind",
+            "ignored": f"Ignored {count(files['ignored'], 'item')}: hidden, or not an input",
             "failed": f"Failed on {count(files['failed'], 'file')}",
         }
         return "\n".join(lines + [note for status, note in notes.items() if files[status]])

@@ -28,7 +28,7 @@ def command(format: str | None, strip: bool, **keywords: Any) -> None:
     Each INPUT is a JPEG file or a folder of them, or - for standard input.
     """
     files = Files(keywords, FORMATS)
-    suffix = f".{format}" if format else files.suffix or ".png"
-    if files.suffix and FORMATS[files.suffix] != FORMATS[suffix]:
+    suffix = files.suffix or f".{format or 'png'}"
+    if format and FORMATS[f".{format}"] != FORMATS[suffix]:
         raise click.UsageError(f"--format {format} contradicts the output's {files.suffix}")
     files.convert(Decode(options.given(keywords), suffix, strip))

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import click
 
 import dctcodec as dc
+from dctcodec.cli.printing import count
 
 Command: TypeAlias = Callable[..., Any]
 
@@ -50,11 +51,21 @@ def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], objec
     return lambda name: parse(Path(name).read_bytes())
 
 
-def qtables(text: bytes) -> list[list[int]]:
+def qtables(data: bytes) -> list[list[int]]:
     """Reads the format of cjpeg's -qtables: numbers in natural order, and comments after #."""
-    steps = re.sub(rb"#[^\r\n]*", b"", text).replace(b",", b" ").split()
-    if not steps or len(steps) % 64 or not all(map(bytes.isdigit, steps)):
-        raise click.BadParameter("the file must hold 64 whole numbers for each table")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise click.BadParameter(
+            f"the file is not UTF-8 text: save it as UTF-8 ({error})"
+        ) from None
+    steps = re.sub(r"#[^\r\n]*", "", text).replace(",", " ").split()
+    wrong = next((repr(step[:20]) for step in steps if not step.isdecimal()), None)
+    if wrong or not steps or len(steps) % 64:
+        raise click.BadParameter(
+            "the file must be UTF-8 text with 64 whole numbers for each table, "
+            f"but holds {wrong or count(len(steps), 'number')}"
+        )
     return [list(map(int, steps[start : start + 64])) for start in range(0, len(steps), 64)]
 
 
@@ -79,7 +90,7 @@ threads = click.option(
     type=click.IntRange(1, 1024),
     metavar="N",
     expose_value=False,
-    callback=lambda ctx, param, count: dc.set_threads(count),
+    callback=lambda ctx, param, number: dc.set_threads(number),
     help="CPU threads; by default, one for each core.",
 )
 subsampling = click.option(

@@ -9,9 +9,13 @@ from typing import Any
 
 import click
 
-_KEYWORD = re.compile(
-    r"\b(partial|trim|background|max_pixels|quality|target_psnr|target_bytes)=(?:True\b)?"
+# Whole phrases at a message's end, since a message also holds names, such as quality=90.png.
+_ADVICE = re.compile(
+    r"( \((partial=True returns the rest|trim=True drops the last \d+ pixels)\)"
+    r'|: give (background="white" or another colour|mode="L" or write a PPM file)'
+    r"|give (target_psnr= or target_bytes=|it or quality=), not both)$"
 )
+_KEYWORD = re.compile(r'(\w+)=(?:True|"(\w+)")?')
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -19,14 +23,24 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def with_flags(message: str) -> str:
-    """A library message on one line, with the command's options in place of its keywords."""
-    return printable(_KEYWORD.sub(lambda match: "--" + match[1].replace("_", "-"), message))
+def with_flags(message: str, command: click.Command | None) -> str:
+    """A library message on one line. Its advice names the command's flags, or is left out."""
+    flags = {param.name: param.opts[-1] for param in command.params} if command else {}
+
+    def flag(keyword: re.Match[str]) -> str:
+        return f"{flags[keyword[1]]} {keyword[2] or ''}".rstrip()
+
+    def advice(phrase: re.Match[str]) -> str:
+        usable = all(name in flags for name, _ in _KEYWORD.findall(phrase[0]))
+        return _KEYWORD.sub(flag, phrase[0]) if usable else ""
+
+    return printable(_ADVICE.sub(advice, message))
 
 
 def print_error(message: str) -> None:
     over_progress = _CLEAR_LINE if sys.stderr.isatty() else ""
-    click.echo(f"{over_progress}Error: {with_flags(message)}", err=True)
+    text = with_flags(message, click.get_current_context().command)
+    click.echo(f"{over_progress}Error: {text}", err=True)
 
 
 def print_json(record: Mapping[str, Any]) -> None:

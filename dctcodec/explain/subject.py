@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 import dctcodec as dc
 from dctcodec.codec.images import Colour, read_image
+from dctcodec.errors import describe
+from dctcodec.folders.pictures import Picture
+from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.orientation import ORIENTATIONS
 
 SAMPLE = Path(__file__).with_name("astronaut.png")  # Eileen Collins, by NASA: public domain
@@ -47,13 +50,17 @@ def choose_subject(
     image = SAMPLE if image is None else image
     is_path = isinstance(image, str | os.PathLike)
     source = _jpeg_info(image) if is_path or isinstance(image, bytes) else None
-    whole = _upright(dc.decode(image) if isinstance(image, bytes) else image, background)
+    name = name or (Path(image).name if is_path else "your picture")
+    if isinstance(image, bytes):
+        image = dc.decode(image)
+    elif is_path and source is None:
+        image = _opened(Path(image))
+    whole = _upright(image, background)
     height, width = whole.shape[:2]
     if not width * height:
         raise ValueError(f"the image is empty: it has {width}x{height} pixels")
     box = _middle(width, height) if region is None else _checked(region, width, height)
     pixels = fit(whole[box[1] : box[3], box[0] : box[2]], LONGEST_SIDE)
-    name = name or (Path(image).name if is_path else "your picture")
     return Subject(name, whole, box, pixels, source)
 
 
@@ -70,6 +77,15 @@ def _jpeg_info(source: Any) -> dc.Info | None:
         return dc.info(source)
     except dc.DecodeError:
         return None  # another format; or damaged, which reading its pixels will report
+
+
+def _opened(path: Path) -> Any:
+    """The file as the `encode` command reads it, which refuses several frames."""
+    try:
+        content = Picture.open(path).content
+    except Exception as error:  # Pillow's readers raise errors of every kind
+        raise dc.DecodeError(f"{path}: {describe(error, path)}") from None
+    return path if isinstance(content, Jpeg) else content
 
 
 def _upright(image: Any, background: Colour | None) -> NDArray[np.uint8]:

@@ -3,6 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from dctcodec.codec.batches import SLICE_PIXELS
 from dctcodec.files import write_whole
@@ -37,6 +38,11 @@ def _write(task: Task, picture: Picture, result: Converted | Exception) -> Outco
     if isinstance(result, Exception):
         return Outcome.failure(task, result)
     try:
+        if task.target_is_input and not _holds(task.target, result.data):
+            reason = f"not converted, since its output would replace another input, {task.target}"
+            return Outcome(task.source, task.target, "failed", f"{reason}; use another folder")
+        if task.target_is_input and not task.replace:
+            return Outcome(task.source, task.target, "kept")
         _store(task, result.data)
     except OSError as error:
         reason = f"cannot write {task.target}: {error.strerror or error}"
@@ -55,5 +61,9 @@ def _store(task: Task, data: bytes) -> None:
         write_whole(task.target, data, task.replace)
     except FileExistsError:
         # A cluster runs a lost worker's batch again, and so finds some of it done.
-        if not task.target.is_file() or task.target.read_bytes() != data:
+        if not _holds(task.target, data):
             raise
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == data

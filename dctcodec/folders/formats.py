@@ -23,8 +23,10 @@ def save(image: Image.Image, suffix: str, metadata: Metadata) -> bytes:
     format = FORMATS[suffix]
     if image.mode not in ("L", "RGB") and format != "TIFF":
         raise ValueError(f"{format} cannot hold {image.mode}; write a TIFF file")
-    if format == "WEBP":
-        image = image.convert("RGB")  # it has no grey, so a grey profile would not fit
+    if suffix == ".pgm" and image.mode != "L":
+        raise ValueError('PGM cannot hold colour: give mode="L" or write a PPM file')
+    if suffix in (".webp", ".ppm"):
+        image = image.convert("RGB")  # they have no grey, so a grey profile would not fit
     if format == "TIFF":  # a camera's tags would mix with the file's own
         metadata = replace(metadata.appearance(), dpi=metadata.dpi)
     text = PngImagePlugin.PngInfo()

@@ -19,6 +19,7 @@ class Task:
     source: Path
     target: Path
     replace: bool = False
+    target_is_input: bool = False  # another one, whose bytes must not change
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,17 @@ def plan(
 def _step(task: Task, sources: list[Path]) -> Step:
     """`sources` all have the task's target."""
     rivals = [source for source in sources if source != task.source]
+    if not rivals:
+        exists = not task.replace and os.path.isfile(task.target)
+        return Outcome(task.source, task.target, "kept") if exists else task
     # A folder that is converted into itself has the outputs of earlier runs among its inputs.
-    if not task.replace and os.path.isfile(task.target):
-        target = os.path.abspath(task.target)
-        if sum(os.path.abspath(source) != target for source in sources) <= 1:
-            return Outcome(task.source, task.target, "kept")
-    if rivals:
-        reason = f"not converted, since {rivals[0]} would also be written to {task.target}"
-        return Outcome(task.source, task.target, "failed", reason)
-    return task
+    # Only its bytes can tell such an output from an unrelated picture of that name.
+    match [
+        os.path.abspath(path) == os.path.abspath(task.target) for path in (task.source, *rivals)
+    ]:
+        case [True, False]:
+            return Outcome(task.source, None, "ignored")
+        case [False, True]:
+            return Task(task.source, task.target, task.replace, target_is_input=True)
+    reason = f"not converted, since {rivals[0]} would also be written to {task.target}"
+    return Outcome(task.source, task.target, "failed", reason)

@@ -95,7 +95,8 @@ function setUpOrigin() {
   put(
     "source",
     `This was a JPEG file already (${facts.join(", ")}). The page encodes its pixels afresh, so`,
-    " the bits below are those of a new file.",
+    " the bits below are those of a new file. PSNR is measured against those pixels, so the curve",
+    " can spike near the file’s own quality: rounding to the same steps again loses almost nothing.",
     comment && ` Its comment reads: “${comment}”`,
   );
 }
