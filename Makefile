@@ -28,7 +28,7 @@ demo: $(VENV)/package.installed
 	$(BIN)/python -m benchmarks.demo
 
 test: $(VENV)/tools.installed
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest tests $(PYTEST_ARGS)
 
 lint: $(VENV)/tools.installed
 	$(BIN)/ruff check .
