@@ -1,75 +1,180 @@
+// A thread block copies the patch of the source that its strip needs to shared memory, all at once.
+// The walk down the strip then waits for no loads, and has no 64-bit addresses to work out.
 #include "bilinear.h"
 #include "gpu.cuh"
 
-constexpr int END = -1;  // as the first row of the pair after the last
+// The source pixels that a patch holds along one axis, each in a slot: all of a range, or only the
+// two neighbours of each target pixel if that skips some.
+struct Slots {
+    int target, source;  // the first of each
+    int count;
+    bool skips;
 
-// What a strip works out once for each of its rows.
-struct RowPair {
-    Neighbours rows;
-    int64_t upper, lower;  // the same two, as offsets in bytes
+    static INLINE Slots for_targets(int first, int last, double step, int length) {
+        const int source = neighbours(first, step, length, 1).first;
+        if (step > 2) return {first, source, 2 * (last - first + 1), true};
+        return {first, source, neighbours(last, step, length, 1).second - source + 1, false};
+    }
+    INLINE int slot_of(int i, const Neighbours& n) const {
+        return skips ? 2 * (i - target) : n.first - source;
+    }
+    INLINE int source_of(int slot, double step, int length) const {
+        if (!skips) return source + slot;
+        const Neighbours n = neighbours(target + slot / 2, step, length, 1);
+        return slot % 2 ? n.second : n.first;
+    }
 };
 
-template <class T>
-INLINE void interpolate_strip(const Bilinear& p, RowPair* pairs) {
-    Strip<T> strip(p.strips, p.target);
-    const int64_t row_stride = p.source.row_stride;
-    if (const int t = threadIdx.x; t < strip.rows) {
-        const Neighbours n = row_neighbours<T>(p, strip.top + t);
-        const int64_t image = strip.image * p.source.image_stride;
-        pairs[t] = {n, image + n.first * row_stride, image + n.second * row_stride};
-    } else if (t == strip.rows) {
-        pairs[t].rows.first = END;
-    }
-    __syncthreads();
-    if (strip.start >= strip.length) return;
+struct Patch {
+    alignas(16) uint8_t bytes[BILINEAR_PATCH_BYTES];
+    const uint8_t* sources[2 * STRIP_MOST_ROWS + 1];  // the row in each slot
+    Neighbours pairs[STRIP_MOST_ROWS + 1];            // for each target row, as offsets in `bytes`
+    Slots rows, columns;
+};
 
-    SampleNeighbours columns[STRIP_RUN];
+constexpr int END = -1;  // the first neighbour of the row after the last
+
+// Copies 16 aligned bytes to shared memory. Where it can, it does so without waiting for them.
+INLINE void start_copying_word(uint8_t* to, uintptr_t from) {
+#if __CUDA_ARCH__ >= 800
+    const uint32_t shared = __cvta_generic_to_shared(to);
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
+#else
+    *reinterpret_cast<uint4*>(to) = __ldg(reinterpret_cast<const uint4*>(from));
+#endif
+}
+
+INLINE void finish_copying() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+// Packed pixels are copied in aligned words of 16 bytes, so each row starts at a skew of its own.
+template <class T>
+INLINE bool is_copied_widely(const Bilinear& p) {
+    return has_packed_rows<T>(p.source) && p.step_x <= 2;
+}
+
+template <class T>
+INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
+    const int first = strip.left;
+    const int last = lesser(first + STRIP_THREADS * STRIP_RUN, strip.length) - 1;
+    const Slots columns = patch.columns =
+        Slots::for_targets(place_of(first, p.source.channels).x,
+                           place_of(last, p.source.channels).x, p.step_x, p.source.width);
+    const Slots rows = patch.rows =
+        Slots::for_targets(strip.top, strip.top + strip.rows - 1, p.step_y, p.source.height);
+    const bool wide = is_copied_widely<T>(p);
+    const auto corner = element<uint8_t>(p.source, strip.image, 0, wide ? columns.source : 0, 0);
+#pragma unroll 1
+    for (int slot = lane(); slot < rows.count; slot += WARP)
+        patch.sources[slot] =
+            corner + rows.source_of(slot, p.step_y, p.source.height) * p.source.row_stride;
+    __syncwarp();
+    const auto offset = [&](int slot) {
+        return slot * p.pitch + (wide ? int(uintptr_t(patch.sources[slot]) % 16) : 0);
+    };
+#pragma unroll 1
+    for (int y = lane(); y < strip.rows; y += WARP) {
+        const Neighbours n = row_neighbours<T>(p, strip.top + y);
+        const int slot = rows.slot_of(strip.top + y, n);
+        patch.pairs[y] = {offset(slot), offset(slot + n.second - n.first), n.first_weight,
+                          n.second_weight};
+    }
+    patch.pairs[strip.rows].first = END;
+}
+
+template <class T>
+INLINE void start_loading(const Bilinear& p, Patch& patch) {
+    const int channels = p.source.channels, samples = patch.columns.count * channels;
+    const int rows = patch.rows.count;
+    if (is_copied_widely<T>(p)) {
+#pragma unroll 1
+        for (uint32_t at = 16 * threadIdx.x; at < rows * p.pitch; at += 16 * STRIP_THREADS) {
+            const uintptr_t row = uintptr_t(patch.sources[at / p.pitch]);
+            const uint32_t i = at % p.pitch, skew = row % 16;
+            if (i < skew + samples * uint32_t(sizeof(T)))
+                start_copying_word(patch.bytes + at, row / 16 * 16 + i);
+        }
+        return;
+    }
+#pragma unroll 1
+    for (int i = threadIdx.x; i < samples; i += STRIP_THREADS) {
+        SamplePlace place = place_of(i, channels);
+        place.x = patch.columns.source_of(place.x, p.step_x, p.source.width);
+        const int64_t offset = offset_of(p.source, place);
+        constexpr int IN_FLIGHT = 8;
+#pragma unroll 1
+        for (int top = 0; top < rows; top += IN_FLIGHT) {
+            const auto slot = [&](int r) { return lesser(top + r, rows - 1); };
+            T loaded[IN_FLIGHT];
 #pragma unroll
-    for (int i = 0; i < STRIP_RUN; ++i) columns[i] = sample_neighbours<T>(p, strip.sample(i));
-    const auto interpolate_row = [&](int64_t row, float (&values)[STRIP_RUN]) {
+            for (int r = 0; r < IN_FLIGHT; ++r)
+                loaded[r] = __ldg(reinterpret_cast<const T*>(patch.sources[slot(r)] + offset));
+#pragma unroll
+            for (int r = 0; r < IN_FLIGHT; ++r)
+                reinterpret_cast<T*>(patch.bytes + slot(r) * p.pitch)[i] = loaded[r];
+        }
+    }
+}
+
+template <class T, bool WHOLE_RUNS>
+INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
+                 const Patch& patch) {
+    const auto interpolate_row = [&](int row, float (&values)[STRIP_RUN]) {
 #pragma unroll
         for (int i = 0; i < STRIP_RUN; ++i) values[i] = along_row<T>(row, columns[i]);
     };
-
-    // The walk reads a row or two at a time, too little to hide the memory's latency.
-    // Neighbouring lanes that would ask for the same bytes take turns.
-    constexpr int TURNS = 4 / sizeof(T);
-    if (p.step_y <= 2) {
-        const uint8_t* row = columns[0].first + pairs[0].upper + lane() % TURNS * row_stride;
-        const int count = pairs[strip.rows - 1].rows.second - pairs[0].rows.first + 1;
-#pragma unroll 1
-        for (int y = lane() % TURNS; y < count; y += TURNS, row += TURNS * row_stride)
-            prefetch(row);
-    } else {
-#pragma unroll 1
-        for (int y = lane() % TURNS; y < strip.rows; y += TURNS) {
-            prefetch(columns[0].first + pairs[y].upper);
-            prefetch(columns[0].first + pairs[y].lower);
-        }
-    }
-
-    float upper[STRIP_RUN], lower[STRIP_RUN];
-    const RowPair* pair = pairs;
-    Neighbours rows = pair->rows;
-#pragma unroll 1
-    for (int upper_row = -2; rows.first != END;) {
-        if (rows.first != upper_row + 1) interpolate_row(pair->upper, lower);
-        memcpy(upper, lower, sizeof upper);
-        interpolate_row(pair->lower, lower);
-        upper_row = rows.first;
+    const Neighbours* pair = patch.pairs;
+    // Makes every row between the next two, and says whether the lower is needed again.
+    const auto step = [&](const float (&upper)[STRIP_RUN], float (&lower)[STRIP_RUN]) {
+        const int upper_row = pair->first, lower_row = pair->second;
+        interpolate_row(lower_row, lower);
 #pragma unroll 1
         do {
             float values[STRIP_RUN];
 #pragma unroll
-            for (int i = 0; i < STRIP_RUN; ++i) values[i] = between_rows(upper[i], lower[i], rows);
-            strip.append_row(round_and_pack<T>(values));
-            rows = (++pair)->rows;
-        } while (rows.first == upper_row);
-    }
+            for (int i = 0; i < STRIP_RUN; ++i) values[i] = between_rows(upper[i], lower[i], *pair);
+            strip.append_row(round_and_pack<T>(values), WHOLE_RUNS);
+        } while ((++pair)->first == upper_row);
+        return pair->first == lower_row;
+    };
+#pragma unroll 1
+    do {
+        float even[STRIP_RUN], odd[STRIP_RUN];
+        interpolate_row(pair->first, even);
+#pragma unroll 1
+        while (step(even, odd) && step(odd, even)) {
+        }
+    } while (pair->first != END);
 }
 
-KERNEL(STRIP_THREADS) bilinear(const Bilinear p) {
-    __shared__ RowPair pairs[STRIP_MOST_ROWS + 1];
+template <class T>
+INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
+    Strip<T> strip(p.strips, p.target);
+    if (threadIdx.x < WARP) plan_patch(p, strip, patch);
+    __syncthreads();
+    start_loading<T>(p, patch);
+    SampleNeighbours columns[STRIP_RUN];
+#pragma unroll
+    for (int i = 0; i < STRIP_RUN; ++i) {
+        const SamplePlace place = place_of(strip.sample(i), p.source.channels);
+        const Neighbours n = column_neighbours<T>(p, place.x);
+        const int pixel = p.source.channels * sizeof(T);
+        const uint8_t* const first =
+            patch.bytes + patch.columns.slot_of(place.x, n) * pixel + place.channel * sizeof(T);
+        columns[i] = {first, first + (n.second - n.first) * pixel, n.first_weight, n.second_weight};
+    }
+    finish_copying();
+    __syncthreads();
+    if (strip.is_spare) return;
+    if (strip.has_whole_runs()) walk<T, true>(strip, columns, patch);
+    else walk<T, false>(strip, columns, patch);
+}
+
+KERNEL(STRIP_THREADS, 9) bilinear(const Bilinear p) {
+    __shared__ Patch patch;
     with_sample_type(p.source.type,
-                     [&](auto zero) { interpolate_strip<decltype(zero)>(p, pairs); });
+                     [&](auto zero) { interpolate_strip<decltype(zero)>(p, patch); });
 }

@@ -4,6 +4,8 @@
 
 #include "strips.h"
 
+constexpr int BILINEAR_PATCH_BYTES = 20480;  // of the source, that a GPU holds for each strip
+
 struct Bilinear {
     Tensor source;
     Tensor target;  // packed
@@ -11,6 +13,7 @@ struct Bilinear {
     double step_y;
     float gain;  // multiplies every value
     Strips strips;
+    int32_t pitch;  // of a patch's rows: a multiple of 16 bytes
 };
 
 // The two source pixels around a target pixel, on one axis.
@@ -31,22 +34,18 @@ INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
     return neighbours(y, p.step_y, p.source.height, p.gain * SUM_GAIN<T>);
 }
 
-// The same for one sample of a row, in the source's first row.
+template <class T>
+INLINE Neighbours column_neighbours(const Bilinear& p, int x) {
+    return neighbours(x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
+}
+
+// The neighbours of one sample of a row, as addresses in some row of reference.
 struct SampleNeighbours {
     const uint8_t *first, *second;
     float first_weight, second_weight;
 };
 
-template <class T>
-INLINE SampleNeighbours sample_neighbours(const Bilinear& p, int i) {
-    const SamplePlace place = place_of(i, p.source.channels);
-    const Neighbours n = neighbours(place.x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
-    return {element<uint8_t>(p.source, 0, 0, n.first, place.channel),
-            element<uint8_t>(p.source, 0, 0, n.second, place.channel), n.first_weight,
-            n.second_weight};
-}
-
-// `row` is the offset in bytes from the source's first row.
+// `row` is the offset in bytes from that row.
 template <class T>
 INLINE float along_row(int64_t row, const SampleNeighbours& n) {
     const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(n.first + row));

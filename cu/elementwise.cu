@@ -108,9 +108,9 @@ KERNEL(ELEMENTWISE_THREADS) elementwise(const Elementwise p) {
         if (image >= p.out.images) return;
         const Rows rows(p, image, y);
         const int tail = Rows::are_wide(p) ? end / Rows::RUN * Rows::RUN : begin;
+        rows.operate_on_samples(p, tail, end);  // first, or the runs would have fewer registers
 #pragma unroll 1
         for (int i = 0; i < Rows::PIECE; i += Rows::RUNS * WARP * Rows::RUN)
             if (begin + i < tail) rows.operate_on_runs(p, begin + i, tail);
-        rows.operate_on_samples(p, tail, end);
     });
 }

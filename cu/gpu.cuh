@@ -12,6 +12,9 @@ constexpr unsigned ALL_LANES = 0xffffffffu;
 
 INLINE int lane() { return threadIdx.x % WARP; }
 
+// Tells the compiler that every lane has the same x, so that it can use one register for them all.
+INLINE int warp_uniform(int x) { return __shfl_sync(ALL_LANES, x, 0); }
+
 template <class T>
 INLINE T warp_sum(T x) {
 #pragma unroll

@@ -121,12 +121,23 @@ struct PiecesOfCell {
         first = element<uint8_t>(p.source, image, y * down, x * across, c);
     }
 
+    INLINE auto at(uint32_t y, uint32_t x) const {
+        return *reinterpret_cast<const typename R::Total*>(first + y * p.source.row_stride +
+                                                           x * p.source.column_stride);
+    }
+
     INLINE Total share(int which) const {
+        constexpr int IN_FLIGHT = 8;
         Total total = R::NOTHING;
-        for (uint32_t i = which; i < across * down; i += p.shares) {
-            const uint8_t* const piece =
-                first + i / across * p.source.row_stride + i % across * p.source.column_stride;
-            total = R::combine(total, Total(*reinterpret_cast<const typename R::Total*>(piece)));
+        for (uint32_t i = which; i < across * down;) {
+            typename R::Total pieces[IN_FLIGHT];
+#pragma unroll
+            for (auto& piece : pieces) {
+                piece = i < across * down ? at(i / across, i % across) : R::NOTHING;
+                i += p.shares;
+            }
+#pragma unroll
+            for (const auto piece : pieces) total = R::combine(total, Total(piece));
         }
         return total;
     }

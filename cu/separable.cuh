@@ -23,19 +23,12 @@ struct RowPlan {
     typename F::Window window;
 };
 
-// The same for each of its samples in a row.
-template <class F>
-struct alignas(16) ColumnPlan {
-    typename F::Window window;  // whose `first` counts samples
-    uint8_t* target;
-};
-
 template <class F>
 struct TileMemory {
     alignas(16) typename F::Total lines[FILTER_ROWS][FILTER_CHUNK * 9 / 8];
     RowPlan<F> rows[FILTER_MOST_ROWS];
-    ColumnPlan<F> columns[FILTER_THREADS];
-    int begin, end;  // the samples of a source row that the tile reads
+    typename F::Window columns[FILTER_THREADS];  // one for each pixel
+    int begin, end;                              // the samples of a source row that the tile reads
 };
 
 // The largest kind serves every filter in a kernel, which would otherwise each have their own.
@@ -69,18 +62,6 @@ struct Columns {
     const FilterJob& job;
     const RowPlan<F>& plan;
     int begin, end;
-
-    // Asks for the first rows ahead of time, a cache line from each lane.
-    INLINE void prefetch_packed() const {
-        constexpr int LINE = 128, ACROSS = 4;
-        const uint32_t k = lesser(lane() / ACROSS, plan.window.count - 1);
-        const uint8_t* const row = plan.start + k * job.source.row_stride;
-#pragma unroll
-        for (int part = 0; part < FILTER_CHUNK * sizeof(T) / LINE; part += ACROSS) {
-            const uint32_t i = begin + (part + lane() % ACROSS) * (LINE / sizeof(T));
-            prefetch(row + lesser<uint32_t>(i, end - 1) * sizeof(T));
-        }
-    }
 
     INLINE void reduce_strided(Total* line) const {
         const Tensor& source = job.source;
@@ -149,16 +130,24 @@ struct Columns {
 };
 
 template <class F, RowLayout LAYOUT>
-INLINE void filter_rows(const FilterJob& job, int rows, int samples, TileMemory<F>& shared) {
+INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* target,
+                        TileMemory<F>& shared) {
+    using T = typename F::Sample;
     using Total = typename F::Total;
-    // The shuffle tells the compiler that the whole warp has one value.
-    const int t = threadIdx.x, warp = __shfl_sync(ALL_LANES, t / WARP, 0);
+    const int warp = warp_uniform(threadIdx.x / WARP);
     const int channels = job.source.channels, first = shared.begin, last = shared.end;
-    const auto prefetch_row = [&](int y) {
-        if (LAYOUT != STRIDED && y < rows)
-            Columns<F>{job, shared.rows[y], first, last}.prefetch_packed();
+    const SamplePlace place = place_of(threadIdx.x, channels);
+
+    // With bytes, too few loads are in flight to hide the memory's latency. So each lane asks ahead
+    // for a cache line of the first rows of a window.
+    const auto prefetch_window = [&](int y) {
+        constexpr int LINE = 128, ACROSS = FILTER_CHUNK / LINE;
+        if (LAYOUT == STRIDED || sizeof(T) > 1 || y >= rows) return;
+        const uint32_t k = lesser(lane() / ACROSS, shared.rows[y].window.count - 1);
+        const uint32_t i = lesser(first + lane() % ACROSS * LINE, last - 1);
+        prefetch(shared.rows[y].start + k * job.source.row_stride + i);
     };
-    prefetch_row(warp);
+    prefetch_window(warp);
 #pragma unroll 1
     for (int y = 0; y < rows; y += FILTER_ROWS) {
         Total totals[FILTER_ROWS];
@@ -171,14 +160,13 @@ INLINE void filter_rows(const FilterJob& job, int rows, int samples, TileMemory<
                 const Columns<F> columns = {job, shared.rows[y + warp], begin, end};
                 Total* const line = shared.lines[warp];
                 if constexpr (LAYOUT == STRIDED) columns.reduce_strided(line);
-                else if constexpr (LAYOUT == ALIGNED) columns.template reduce_packed<16>(line);
-                else columns.template reduce_packed<sizeof(typename F::Sample)>(line);
+                else columns.template reduce_packed<LAYOUT == ALIGNED ? 16 : sizeof(T)>(line);
             }
-            if (end == last) prefetch_row(y + FILTER_ROWS + warp);
+            if (end == last) prefetch_window(y + FILTER_ROWS + warp);
             __syncthreads();
-            if (t < samples) {
-                const auto window = shared.columns[t].window;
-                int i = window.first + k * channels - begin;
+            if (place.x < pixels) {
+                const auto window = shared.columns[place.x];
+                int i = (window.first + k) * channels + place.channel - begin;
                 const int stop = lesser(i + (window.count - k) * channels, FILTER_CHUNK);
 #pragma unroll 1
                 for (; i < stop; ++k, i += channels) {
@@ -191,15 +179,20 @@ INLINE void filter_rows(const FilterJob& job, int rows, int samples, TileMemory<
             __syncthreads();
             if (end == last) break;
         }
-        if (t >= samples) continue;
-        uint8_t* target = shared.columns[t].target;
-        const int across = shared.columns[t].window.count;
+        if (place.x >= pixels) continue;
+        const auto store = [&](int r) {
+            *reinterpret_cast<Filtered<F>*>(target) = F::finish(
+                totals[r], shared.columns[place.x].count, shared.rows[y + r].window.count);
+            target += job.target.row_stride;
+        };
+        if (y + FILTER_ROWS <= rows) {
 #pragma unroll
-        for (int r = 0; r < FILTER_ROWS; ++r, target += job.target.row_stride) {
-            const auto result = F::finish(totals[r], across, shared.rows[y + r].window.count);
-            if (r < rows - y) *reinterpret_cast<Filtered<F>*>(target) = result;
+            for (int r = 0; r < FILTER_ROWS; ++r) store(r);
+        } else {
+#pragma unroll
+            for (int r = 0; r < FILTER_ROWS; ++r)
+                if (y + r < rows) store(r);
         }
-        shared.columns[t].target = target;
     }
 }
 
@@ -212,15 +205,11 @@ INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memor
     const uint32_t image = tile;
     const int t = threadIdx.x, channels = job.source.channels;
     const int rows = lesser(job.tile_height, job.y.target_length - top);
-    const int samples = lesser(job.tile_width, job.x.target_length - left) * channels;
-    if (t < samples) {
-        const SamplePlace place = place_of(t, channels);
-        auto window = column_window<F>(job, left + place.x);
+    const int pixels = lesser(job.tile_width, job.x.target_length - left);
+    if (t < pixels) {
+        const auto window = shared.columns[t] = column_window<F>(job, left + t);
         if (t == 0) shared.begin = window.first * channels / 16 * 16;
-        if (t == samples - 1) shared.end = (window.first + window.count) * channels;
-        window.first = window.first * channels + place.channel;
-        shared.columns[t] = {
-            window, element<uint8_t>(job.target, image, top, left + place.x, place.channel)};
+        if (t == pixels - 1) shared.end = (window.first + window.count) * channels;
     }
     // The last threads are the least likely to have had a column to plan.
     if (const int y = FILTER_THREADS - 1 - t; y < rows) {
@@ -232,8 +221,11 @@ INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memor
     }
     __syncthreads();
 
+    const SamplePlace place = place_of(t, channels);
+    uint8_t* const target = element<uint8_t>(job.target, image, top, left + place.x, place.channel);
     if (!has_packed_rows<typename F::Sample>(job.source))
-        filter_rows<F, STRIDED>(job, rows, samples, shared);
-    else if (has_aligned_rows(job.source, 16)) filter_rows<F, ALIGNED>(job, rows, samples, shared);
-    else filter_rows<F, PACKED>(job, rows, samples, shared);
+        filter_rows<F, STRIDED>(job, rows, pixels, target, shared);
+    else if (has_aligned_rows(job.source, 16))
+        filter_rows<F, ALIGNED>(job, rows, pixels, target, shared);
+    else filter_rows<F, PACKED>(job, rows, pixels, target, shared);
 }

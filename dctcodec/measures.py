@@ -25,7 +25,7 @@ _PIECES_AT_ONCE = constant("TOTAL_ERROR_THREADS") // 32
 _COLUMNS_AT_ONCE = constant("CELL_ERROR_THREADS")
 _WINDOW = constant("SSIM_WINDOW")
 _TILE = constant("SSIM_TILE")
-_MOST_PARTS = 2048  # enough to fill a GPU, and few enough to add up in a microsecond
+_MOST_PARTS = 1056  # enough to fill a GPU, and few enough to add up in a microsecond
 _CELL = (64, 32)  # rows and columns in a partial sum, when the caller asks for no map
 
 _UINT8 = np.dtype(np.uint8)

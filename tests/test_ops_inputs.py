@@ -5,7 +5,7 @@ import doctest
 import numpy as np
 import pytest
 from PIL import Image
-from sample_images import assert_same, samples
+from sample_images import assert_same, every_type, samples
 
 import dctcodec as dc
 from dctcodec import ops
@@ -45,18 +45,35 @@ def test_an_empty_batch_gives_an_empty_batch(place, operation):
     assert result.shape == (0, *operation(GREY).shape, 1)
 
 
-@pytest.mark.parametrize("method", ["bilinear", "antialias"])
-def test_tall_tiles_give_the_same_result(place, monkeypatch, method):
-    batch = samples((3, 150, 40, 2), "uint16")
-    expected = np.stack([ops.resize(image, (21, 77), method, backend="cpu") for image in batch])
-    # Only large inputs get tall tiles, so a few thread blocks are made to count as many.
+@pytest.fixture
+def tall_tiles(monkeypatch):
+    """Only large inputs get tall tiles, so a few thread blocks are made to count as many."""
     for module in ops.separable, ops.strips:
         monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
-    for module, plan in (ops.separable, "_plan_tiles"), (ops.resampling, "plan_strips"):
-        monkeypatch.setattr(module, plan, getattr(module, plan).__wrapped__)  # not remembered
-    monkeypatch.setattr(ops.shrinking, "plan_strips", ops.resampling.plan_strips)
+    plans = ops.separable._plan_tiles, ops.strips.plan_strips, ops.resampling._plan_bilinear
+    for plan in plans:
+        plan.cache_clear()
+    yield
+    for plan in plans:
+        plan.cache_clear()
+
+
+@pytest.mark.parametrize("method", ["bilinear", "antialias"])
+def test_tall_tiles_give_the_same_result(place, tall_tiles, method):
+    batch = samples((3, 150, 40, 2), "uint16")
+    expected = np.stack([ops.resize(image, (21, 77), method, backend="cpu") for image in batch])
     assert_same(ops.resize(place(batch), (21, 77), method), expected)
     assert_same(ops.decimate(place(batch)), batch[:, ::2, ::2])
+
+
+@every_type
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("step", [0.3, 1, 1.5, 1.99, 2, 2.01])
+def test_bilinear_fills_its_patches_to_the_brim(place, tall_tiles, dtype, channels, step):
+    size = 1100 // channels, 140
+    # The crop gives the rows every alignment.
+    image = samples((int(size[1] * step), int(size[0] * step) + 1, channels), dtype)[:, 1:]
+    assert_same(ops.resize(place(image), size), ops.resize(image, size, backend="cpu"))
 
 
 @every_operation

@@ -12,9 +12,15 @@ template <class T>
 VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int start) {
     const int count = lesser(TILE_SAMPLES, row_samples(p.target) - start);
     SampleNeighbours columns[TILE_SAMPLES];
-    for (int i = 0; i < count; ++i) columns[i] = sample_neighbours<T>(p, start + i);
+    for (int i = 0; i < count; ++i) {
+        const auto [x, channel] = place_of(start + i, p.source.channels);
+        const Neighbours n = column_neighbours<T>(p, x);
+        columns[i] = {element<uint8_t>(p.source, image, 0, n.first, channel),
+                      element<uint8_t>(p.source, image, 0, n.second, channel), n.first_weight,
+                      n.second_weight};
+    }
     const auto interpolate_row = [&](int y, float* values) INLINE_LAMBDA {
-        const int64_t row = row_start(p.source, image, y) - p.source.data;
+        const int64_t row = y * p.source.row_stride;
         for (int i = 0; i < count; ++i) values[i] = along_row<T>(row, columns[i]);
     };
     float lines[2][TILE_SAMPLES], *upper = lines[0], *lower = lines[1];

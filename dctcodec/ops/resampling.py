@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from dctcodec.arrays import Array
+from dctcodec.arrays import Array, Shape
 from dctcodec.backends import Kernel, Queue
 from dctcodec.ops.images import (
     Size,
@@ -16,17 +16,17 @@ from dctcodec.ops.images import (
     as_size,
     look_up,
     make_image,
-    size_of,
 )
 from dctcodec.ops.separable import Footprint, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
-from dctcodec.tensors import nhwc, tensor
+from dctcodec.structs import constant
+from dctcodec.tensors import nhwc, remembered, tensor
 
 _BILINEAR = Kernel("bilinear", "bilinear", "Bilinear")
 _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
-_PREFETCH_BYTES = 16 << 10  # of the source for each strip; all that run at once fit the L2 cache
+_PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
 
 
 def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "auto") -> Array:
@@ -73,14 +73,27 @@ def antialias_all(queue: Queue, sources: Sequence[Array], targets: Sequence[Arra
 
 
 def _bilinear(queue: Queue, source: Array, target: Array, gain: float = 1) -> None:
-    (source_width, source_height), (width, height) = size_of(source), size_of(target)
-    step_x, step_y = source_width / width, source_height / height
-    read_for_row = STRIP_SAMPLES * source.dtype.itemsize * step_x * min(step_y, 2)
-    strips, blocks = plan_strips(target.shape, max(int(_PREFETCH_BYTES / read_for_row), 2))
+    steps, patches, blocks = _plan_bilinear(source.shape, target.shape, source.dtype.itemsize)
     parameters = _BILINEAR.parameters.pack_in_order(
-        tensor(source), tensor(target), step_x, step_y, gain, strips
+        tensor(source), tensor(target), *steps, gain, *patches
     )
     queue.run(_BILINEAR, blocks, parameters)
+
+
+@remembered
+def _plan_bilinear(
+    source: Shape, target: Shape, itemsize: int
+) -> tuple[tuple[float, float], tuple[bytes, int], int]:
+    """The steps, the strips and the pitch of their patches, and the number of strips."""
+    _, source_height, source_width, channels = nhwc(source)
+    _, height, width, _ = nhwc(target)
+    step_x, step_y = source_width / width, source_height / height
+    # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
+    columns = int((STRIP_SAMPLES // channels + 1) * min(step_x, 2)) + 3
+    pitch = (columns * channels * itemsize + 30) // 16 * 16  # with room for any skew
+    rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
+    strips, blocks = plan_strips(target, rows)
+    return (step_x, step_y), (strips, pitch), blocks
 
 
 def _resample(footprint: Footprint, queue: Queue, source: Array, target: Array) -> None:

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from dctcodec.arrays import Array, Shape
-from dctcodec.ops.strips import ENOUGH_BLOCKS
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered, tensor
 
 # From the source's length and the target's to a FilterAxis's step, radius and spread.
 Footprint: TypeAlias = Callable[[int, int], tuple[float, float, float]]
+
+ENOUGH_BLOCKS = 1400  # to keep a large GPU busy; more tiles would only repeat their planning
 
 _AXIS = Struct("FilterAxis")
 _JOB = Struct("FilterJob")
@@ -43,7 +44,7 @@ def _plan_tiles(
     x, columns = _axis(footprint, source_width, width, channels, cell[0])
     y, _ = _axis(footprint, source_height, height, channels, cell[1])
     across = -(-width // columns)
-    rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS // 2), 1), _MOST_ROWS)
+    rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS), 1), _MOST_ROWS)
     down = -(-height // rows)
     return (x, y, columns, rows, across, down), images * across * down
 

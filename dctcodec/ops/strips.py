@@ -4,7 +4,7 @@ from dctcodec.arrays import Shape
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered
 
-ENOUGH_BLOCKS = 4096  # to keep a large GPU evenly busy
+ENOUGH_BLOCKS = 3200  # to keep a large GPU evenly busy
 STRIP_SAMPLES = constant("STRIP_THREADS") * constant("STRIP_RUN")
 
 _STRIPS = Struct("Strips")
