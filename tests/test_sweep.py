@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from command import PHOTO, load, records, run, save
 from pictures import pillow_decode, pillow_encode
+from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import dctcodec as dc
@@ -61,6 +62,28 @@ def test_wrong_sweeps():
             dc.sweep(PIXELS, qualities)
     Path("empty/bad.png").write_bytes(b"no picture")
     assert "bad.png" in run("sweep empty", status=1).stderr
+
+
+@pytest.mark.parametrize("inputs", ["a.png in/{}", "in"])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("clear.png", "transparent"), ("film.gif", "2 frames"), ("no.png", "format")],
+)
+def test_a_bad_file_is_refused_by_name(name, cause, inputs):
+    save("a.png"), save("in/a.png")
+    if name == "film.gif":
+        PHOTO.save("in/film.gif", save_all=True, append_images=[PHOTO.rotate(180)])
+    elif name == "clear.png":
+        save("in/clear.png", Image.new("RGBA", (16, 16)))
+    else:
+        Path("in/no.png").write_bytes(b"no picture")
+    message = run(f"sweep {inputs.format(name)} --qualities 50", status=1).stderr
+    assert message.count(name) == 1 and cause in message
+
+
+@pytest.mark.parametrize(("side", "has_ssim"), [(10, False), (11, True)])
+def test_ssim_needs_a_whole_window(side, has_ssim):
+    assert (dc.sweep(PIXELS[:side], [50]).standard[0].ssim is not None) == has_ssim
 
 
 def test_the_command_prints_a_table_or_json_and_plots():

@@ -14,8 +14,10 @@ from dctcodec.codec.checks import one_of, whole_number
 from dctcodec.codec.decode import decode
 from dctcodec.codec.encode import encode
 from dctcodec.codec.images import Colour, Pixels, read_image
+from dctcodec.codec.sources import read_source
 from dctcodec.errors import Error, TargetError, describe
 from dctcodec.measures import mse, ssim
+from dctcodec.structs import constant
 from dctcodec.targets.goals import psnr_of
 
 if TYPE_CHECKING:
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
 
 QUALITIES = 20, 35, 50, 65, 75, 85, 90, 95
 
-_SSIM_WINDOW = 11
+_SSIM_WINDOW = constant("SSIM_WINDOW")
 
 
 class Point(NamedTuple):
@@ -149,22 +151,40 @@ def _pictures(
     images: Any, mode: str | None, layout: str, background: Colour | None
 ) -> Iterator[Pixels]:
     for image in images if isinstance(images, list | tuple) else [images]:
-        if not isinstance(image, str | os.PathLike) or not os.path.isdir(image):
+        if isinstance(image, str | os.PathLike):
+            yield from (_read_file(path, mode, background) for path in _files(image))
+        else:
             yield read_image(image, mode, layout, background)
-            continue
-        from pathlib import Path
 
-        from dctcodec.walk import IMAGE_SUFFIXES, walk
 
-        for found in walk([Path(image)], IMAGE_SUFFIXES):
-            if found.error:
-                raise found.error
-            try:
-                if found.wanted:
-                    yield read_image(found.path, mode, layout, background)
-            except (Error, ValueError) as error:
-                error.args = (f"{found.path}: {describe(error)}",)
-                raise
+def _files(path: str | os.PathLike[str]) -> Iterator[str]:
+    from pathlib import Path
+
+    from dctcodec.walk import IMAGE_SUFFIXES, walk
+
+    if not os.path.isdir(path):
+        yield os.fspath(path)
+        return
+    for found in walk([Path(path)], IMAGE_SUFFIXES):
+        if found.error:
+            raise found.error
+        if found.wanted:
+            yield os.fspath(found.path)
+
+
+def _read_file(path: str, mode: str | None, background: Colour | None) -> Pixels:
+    """Its errors name the file."""
+    from dctcodec.viewing import open_image
+
+    try:
+        picture = read_image(path, mode, "HWC", background)
+        if os.path.isfile(path) and not (data := read_source(path)).startswith(b"\xff\xd8"):
+            open_image(data)  # which refuses several frames, where `read_image` takes the first
+    except (Error, ValueError) as error:
+        if not str(error).startswith((f"{path}:", f"{path} is ")):
+            error.args = (f"{path}: {describe(error)}",)
+        raise
+    return picture
 
 
 def _both(picture: Pixels, quality: int, backend: str, options: dict[str, Any]) -> list[_Trial]:
