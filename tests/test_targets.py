@@ -13,6 +13,8 @@ from PIL import Image, JpegImagePlugin
 import dctcodec as dc
 from dctcodec.structs import Struct
 from dctcodec.targets.draft import STEP_FIT
+from dctcodec.targets.roots import Tracker
+from dctcodec.targets.tuning import Tuning
 
 PHOTO = np.asarray(Image.open(IMAGES / "coffee.png"))[60:316, 150:406]
 SMALL = PHOTO[80:141, 60:143]
@@ -76,6 +78,58 @@ def test_a_decoded_jpeg_needs_no_more_than_its_own_tables(quality):
     again = pillow_encode(pixels, quality=quality, progressive=True)
     target = dc.psnr(pixels, pillow_decode(again))
     assert len(dc.encode(pixels, target_psnr=target)) <= len(again)
+
+
+@pytest.mark.parametrize("crop", [0, 8])
+@pytest.mark.parametrize("quality", [30, 50, 75])
+def test_more_room_does_not_make_a_decoded_jpeg_worse(quality, crop):
+    file = pillow_encode(PHOTO, quality=quality, optimize=True)
+    pixels = pillow_decode(file)[crop:, crop:]
+    budgets = [int(share * len(file)) for share in (0.9, 1, 1.1, 1.25, 1.5, 2, 3, 5)]
+    reached = [psnr(pixels, dc.encode(pixels, target_bytes=budget)) for budget in budgets]
+    assert (reached >= np.maximum.accumulate(reached) - 0.3).all()
+
+
+def test_more_room_does_not_make_fixed_tables_worse():
+    options = {"qtables": [[90] * 64] * 2, "subsampling": "4:2:0"}
+    plain = pillow_encode(PHOTO, **options)
+    tight, loose = (dc.encode(PHOTO, target_bytes=n * len(plain), **options) for n in (1, 10))
+    assert psnr(PHOTO, loose) > psnr(PHOTO, tight) - 0.05
+
+
+@pytest.mark.parametrize(("name", "quality", "subsampling"), [("19", 20, 1), ("15", 10, 2)])
+def test_a_coarse_jpeg_is_never_worse_than_pillow(name, quality, subsampling, corpus):
+    photo = np.asarray(Image.open(corpus / f"photos/kodim{name}.png"))[96:352, 192:448]
+    pixels = pillow_decode(pillow_encode(photo, quality=quality, subsampling=subsampling))
+    curve = list(pillow_curve(pixels))
+    for target in 38, 40, 42, 44:
+        file = dc.encode(pixels, target_psnr=target)
+        assert psnr(pixels, file) >= target
+        assert len(file) <= min(size for size, reached in curve if reached >= target)
+
+
+def test_the_neighbours_of_an_earlier_quality_are_candidates(corpus, monkeypatch):
+    monkeypatch.setattr(Tuning, "close", lambda *_: None)  # which leaves only Pillow's files
+    photo = np.asarray(Image.open(corpus / "photos/kodim19.png"))[96:352, 192:448]
+    pixels = pillow_decode(pillow_encode(photo, quality=20, subsampling=1))
+    neighbour = pillow_encode(pixels, quality=19, subsampling=1, optimize=True)
+    assert len(dc.encode(pixels, target_psnr=42)) <= len(neighbour)
+
+
+def test_room_beyond_the_earlier_tables_does_no_harm(corpus):
+    photo = np.asarray(Image.open(corpus / "photos/kodim08.png"))[5:291, 186:469]
+    whole = pillow_decode(pillow_encode(photo, quality=50))
+    for pixels in whole, whole[8:, 8:]:
+        tight, loose = (dc.encode(pixels, target_bytes=size) for size in (15_273, 17_356))
+        assert psnr(pixels, loose) > psnr(pixels, tight) - 0.1
+
+
+def test_a_tracker_settles_at_a_cliff():
+    tracker = Tracker(3, -5, 15)
+    for _ in range(12):
+        tracker.see(-9 if tracker.x < 6.5 else 3)
+        tracker.move(0.8)
+    assert tracker.x == pytest.approx(6.5, abs=0.2)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 9), (9, 2), (17, 16), (300, 5), (5, 300)])

@@ -31,8 +31,12 @@ class Goal(ABC):
         """What a file must stay within in order to improve on `best`."""
 
     @abstractmethod
+    def cost(self, score: Score) -> float:
+        """The other quantity, which is to be as small as it can."""
+
+    @abstractmethod
     def projected(self, score: Score, exchange: float) -> float:
-        """What the other quantity would be if the score were traded to just meet the goal."""
+        """What the cost would be if the score were traded to just meet the goal."""
 
     @abstractmethod
     def slope(self, score: Score, exchange: float) -> float:
@@ -71,6 +75,9 @@ class PsnrGoal(Goal):
         met = self.is_met(best)
         return Score(self.error, best.size - 1) if met else Score(best.error - 1, math.inf)
 
+    def cost(self, score: Score) -> float:
+        return score.size
+
     def projected(self, score: Score, exchange: float) -> float:
         return score.size + (score.error - self.error) / (8 * exchange)
 
@@ -98,6 +105,9 @@ class SizeGoal(Goal):
     def limits(self, best: Score) -> Score:
         met = self.is_met(best)
         return Score(best.error - 1, self.size) if met else Score(math.inf, best.size - 1)
+
+    def cost(self, score: Score) -> float:
+        return score.error
 
     def projected(self, score: Score, exchange: float) -> float:
         return score.error + 8 * exchange * (score.size - self.size)

@@ -6,6 +6,7 @@ Point: TypeAlias = tuple[float, float]
 
 _LONGEST_STEP = 3.0
 _TELLING_MOVE = 0.3
+_CLIFF = 2.0  # a change of value that no slope explains, when it crosses zero
 
 
 def _newton_step(value: float, slope: float) -> float:
@@ -26,6 +27,7 @@ class Tracker:
         self._low, self._high = low, high
         self._points: list[Point] = []
         self._steepness = 1.0  # over what the caller expects
+        self._reach = _LONGEST_STEP
 
     def see(self, value: float) -> None:
         """Takes the value at x."""
@@ -38,7 +40,11 @@ class Tracker:
             self._steepness = _secant(before, last, expected_slope) / expected_slope
         elif before[1] * last[1] < 0 and abs(last[1]) > abs(before[1]) / 2:
             self._steepness = min(1.5 * self._steepness, 3)
-        wanted = self.x + _newton_step(last[1], expected_slope * self._steepness)
+        # Newton's steps would leap to and fro over a cliff for ever.
+        if before[1] * last[1] < 0 and abs(last[1] - before[1]) > _CLIFF and last[0] != before[0]:
+            self._reach = abs(last[0] - before[0]) / 2
+        step = _newton_step(last[1], expected_slope * self._steepness)
+        wanted = self.x + min(max(step, -self._reach), self._reach)
         self.x = min(max(wanted, self._low), self._high)
         self.is_stuck = self.x != wanted and self.x == last[0]
 

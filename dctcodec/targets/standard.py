@@ -10,19 +10,21 @@ from dctcodec.targets.goals import Best, Score
 from dctcodec.targets.subject import Subject
 
 _GUESSES = 3  # before plain bisection
+_NEAR_MISS = 1.1  # over the limits: a quality whose neighbour is worth a try
 
 
 @dataclass(frozen=True)
 class Rival:
     """What Pillow writes in one form, with fitted Huffman tables and either kind of scans.
 
-    It tries the `known` tables, and with a `step` also the qualities, from the one that competes
-    with a flat table of that step.
+    It tries the `known` tables, and the qualities around an `earlier` one. With a `step` it also
+    bisects the qualities, from the one that competes with a flat table of that step.
     """
 
     form: Form
     progressive: bool | None
     known: list[Tables]
+    earlier: int | None
     step: float | None
 
     def can_match(self, sample: Subject, limits: Score) -> bool:
@@ -34,12 +36,34 @@ class Rival:
     def _trials(
         self, subject: Subject, limits: Callable[[], Score], best: Best | None
     ) -> Iterator[Score]:
-        """A quality that is both too large and too poor rules out the rest."""
         for tables in self.known:
             yield self._trial(subject, tables, best)
-        if not self.step:
-            return
-        low, high, percent, tries = 1, 100, 1.5 * self.step**1.25, 0
+        if self.earlier:
+            yield from self._around(self.earlier, subject, limits, best)
+        if self.step:
+            yield from self._bisect(self.step, subject, limits, best)
+
+    def _around(
+        self, earlier: int, subject: Subject, limits: Callable[[], Score], best: Best | None
+    ) -> Iterator[Score]:
+        """Neighbours give much the same levels, and may code them in a few bytes less."""
+
+        def is_near(score: Score) -> bool:
+            return score.is_within(Score(*(_NEAR_MISS * limit for limit in limits())))
+
+        yield (own := self._trial(subject, tables_at(self.form.mode, earlier), best))
+        for qualities in range(earlier - 1, 0, -1), range(earlier + 1, 101):
+            score = own
+            for quality in qualities:
+                if not is_near(score):
+                    break
+                yield (score := self._trial(subject, tables_at(self.form.mode, quality), best))
+
+    def _bisect(
+        self, step: float, subject: Subject, limits: Callable[[], Score], best: Best | None
+    ) -> Iterator[Score]:
+        """A quality that is both too large and too poor rules out the rest."""
+        low, high, percent, tries = 1, 100, 1.5 * step**1.25, 0
         while low <= high:
             guess = round(100 - percent / 2 if percent < 100 else 5000 / percent)
             quality = min(max(guess, low), high) if tries < _GUESSES else (low + high) // 2

@@ -41,6 +41,11 @@ class Steps:
             self._shape = _SHAPE / np.sqrt(_EXCHANGE_PER_STEP * self.weights[: self.count])
             self._shape[1:] *= _CHROMA_SHAPE
 
+    @property
+    def finest(self) -> int:
+        """The smallest step that any λ gives."""
+        return int(self._tables.min()) if self.fixed else 1
+
     def at(self, exchange: float) -> NDArray[np.uint16]:
         """A row for each component."""
         if self.fixed:

@@ -38,14 +38,25 @@ class Tuning:
     """`exchange` is λ, and `score` is what the last round made of it."""
 
     def __init__(
-        self, form: Form, steps: Steps, progressive: bool | None, goal: Goal, exchange: float
+        self,
+        form: Form,
+        steps: Steps,
+        progressive: bool | None,
+        goal: Goal,
+        exchange: float,
+        least: float = 0.0,
     ) -> None:
+        """`least` is a floor for λ."""
         self.form, self.steps, self.rounds = form, steps, 0
         self.score, self.is_improving = Score(math.inf, math.inf), True
         self._fits = np.zeros(0, STEP_FIT)
         self._blocks: list[int] = []
         self._chroma_moved = False
-        self._tracker = Tracker(math.log(exchange) if exchange else _FINEST, _FINEST, _COARSEST)
+        # A λ far below what the steps call for gains nothing, and saturates the trellis's costs.
+        least = max(least, math.exp(_FINEST) * steps.finest**2)
+        self._finest = min(math.log(least), _COARSEST)
+        start = math.log(exchange) if exchange else _FINEST
+        self._tracker = Tracker(start, self._finest, _COARSEST)
         self._progressive, self._goal = progressive, goal
         self._script = first_script(form, progressive)
 
@@ -59,9 +70,11 @@ class Tuning:
         return abs(self._goal.excess(self.score)) < _NEAR or self._tracker.is_stuck
 
     def projected(self, saving: float = 0.0) -> float:
-        """The goal's other quantity, if a share of the size were saved and the goal then met."""
-        error, size = self.score
-        return self._goal.projected(Score(error, size * (1 - saving)), self.exchange)
+        """The goal's cost, if a share of the size were saved and the goal then met."""
+        score = Score(self.score.error, self.score.size * (1 - saving))
+        if self._tracker.is_stuck and self._goal.is_met(self.score):
+            return self._goal.cost(score)  # it has no way to spend what it has to spare
+        return self._goal.projected(score, self.exchange)
 
     def start(self, subject: Subject) -> None:
         """Takes up a picture, or a sample of it. What was learnt so far carries over."""
@@ -111,22 +124,24 @@ class Tuning:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
         slope = _SLOPE if self.steps.fixed else _LEVELS_SLOPE
-        bounds = _FINEST - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
+        bounds = self._finest - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
         root = Root(slope * goal.slope(self.score, self.exchange), *bounds)
         expected = Score(self.score.error * _AFTER_ABSORBING, self.score.size)
         shift = root.estimate(0, goal.excess(expected) + gap / 2)
         spare = None  # a try that met the goal, but was too far off to be worth writing yet
         for done in range(_MOST_TRIES):
             score = self._try(shift, prices)
-            if isinstance(goal, SizeGoal) or score.error <= best.limits.error:
+            is_outdone = spare is not None and not goal.is_met(score)
+            if isinstance(goal, SizeGoal) or (score.error <= best.limits.error and not is_outdone):
                 if done < _USUAL_TRIES and goal.excess(score) < -gap:
                     spare = shift
                 else:
                     score = best.offer(self._write(), score.error)
+                    spare = None if goal.is_met(score) else spare
             tried, shift = shift, root.narrow(shift, goal.excess(score) + gap / 2)
             if -gap <= goal.excess(score) <= 0 or abs(shift - tried) < _LEAST_SHIFT:
                 break
-        if spare is not None and not best.is_met:
+        if spare is not None:
             error, _ = self._try(spare, prices)
             best.offer(self._write(), error)
 
