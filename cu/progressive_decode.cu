@@ -15,17 +15,16 @@ struct AcRow {
     static INLINE void tabulate(const BandDecoder& decoder, uint64_t known, Passed& passed) {
         int zeros = 0;
         for (int k = decoder.first; k <= decoder.last; ++k)
-            if (!(known >> k & 1)) passed[zeros] = k - decoder.first - zeros, ++zeros;
-        passed[zeros] = bit_count(known);
+            if (!(known >> k & 1)) passed[zeros + 1] = k - decoder.first - zeros, ++zeros;
+        passed[zeros + 1] = bit_count(known);
     }
 
     // Moves past one block, whose band has `zeros` coefficients that are still zero.
     INLINE void skim(int& position, int& empty_blocks, int zeros, int known,
                      const Passed& passed) const {
         const DecodeTable& table = scan.ac_table();
-        const int spread = passed[lane()] | passed[WARP + lane()] << 8;  // registers are nearer
-        int zero = -1, corrected = 0;
-        for (bool invalid; !empty_blocks && (zero + 1 < zeros || corrected < known);) {
+        int zero = 0, corrected = 0;
+        for (bool invalid; !empty_blocks && (zero < zeros || corrected < known);) {
             BitReader bits(data, position);
             const Symbol symbol = table.look_up(bits, invalid);
             position += symbol.length();
@@ -33,10 +32,8 @@ struct AcRow {
                 empty_blocks = symbol.run_of_blocks(bits.take(symbol.length()));
                 break;
             }
-            zero = lesser(zero + symbol.advance(), zeros);
-            position -= corrected;
-            corrected = __shfl_sync(ALL_LANES, spread, zero) >> (zero & WARP) / 4 & 255;
-            position += corrected;
+            zero = lesser(zero + symbol.advance(), zeros + 1);
+            position -= corrected, position += corrected = passed[zero];
         }
         position += known - corrected, empty_blocks -= empty_blocks > 0;
     }
