@@ -60,7 +60,7 @@ def _draw(axes: Axes, rows: dict[str, Any]) -> dict[str, Any]:
         ours = times.pop("dctcodec")
         peer = min(times, key=times.__getitem__)
         for name, offset, speed, label in (
-            ("dctcodec", -0.2, row["ratio"], f"{row['ratio']:.1f}x, {milliseconds(ours)} ms"),
+            ("dctcodec", -0.2, row["ratio"], f"{row['ratio']:.3g}x, {milliseconds(ours)} ms"),
             (peer, 0.2, 1, f"{milliseconds(times[peer])} ms"),
         ):
             bars[name] = axes.barh(place + offset, speed, 0.4, color=COLOURS[name])

@@ -103,3 +103,22 @@ dc.mse(np.zeros((8, 8), np.uint8), np.ones((8, 8), np.uint8), backend="cuda")
 """
     assert run_script(script, DCTCODEC_CACHE_DIR=str(tmp_path)) == ["compiled"]
     assert run_script(script, DCTCODEC_CACHE_DIR=str(tmp_path)) == []
+
+
+def test_lowering_the_thread_count_idles_the_spare_threads():
+    script = """
+import glob, numpy as np, dctcodec as dc
+def nanoseconds():
+    files = glob.glob("/proc/self/task/*/schedstat")
+    return np.array([int(open(file).read().split()[0]) for file in files])
+pixels = np.random.default_rng(0).integers(0, 256, (3000, 3000, 3), np.uint8)
+for count in 8, 2, 2:
+    dc.set_threads(count)
+    before = nanoseconds()
+    dc.encode(pixels, backend="cpu")
+work = nanoseconds() - before
+print((work > work.sum() / 20).sum())
+"""
+    if not Path("/proc/self/schedstat").exists():
+        pytest.skip("needs the kernel's scheduler statistics")
+    assert int(*run_script(script, OPENBLAS_NUM_THREADS="1")) <= 2

@@ -15,6 +15,8 @@ namespace {
 // Waking a thread takes longer than many a stage, so workers poll for a moment before they sleep.
 constexpr auto POLL_TIME = std::chrono::microseconds(500);
 
+std::atomic<int> threads{1};
+
 struct Pool {
     std::mutex owner, sleep;
     std::condition_variable wake;
@@ -37,13 +39,16 @@ struct Pool {
         }
     }
 
-    void serve() {
+    // The count may have been lowered since this worker was hired.
+    void serve(int number) {
         for (;;) {
-            drain();
-            const auto deadline = std::chrono::steady_clock::now() + POLL_TIME;
-            while (unclaimed.load() <= 0 && std::chrono::steady_clock::now() < deadline)
-                std::this_thread::yield();
-            if (unclaimed.load() > 0) continue;
+            if (number < threads) {
+                drain();
+                const auto deadline = std::chrono::steady_clock::now() + POLL_TIME;
+                while (unclaimed.load() <= 0 && std::chrono::steady_clock::now() < deadline)
+                    std::this_thread::yield();
+                if (unclaimed.load() > 0) continue;
+            }
             std::unique_lock<std::mutex> lock(sleep);
             ++sleepers;
             wake.wait(lock);
@@ -53,14 +58,13 @@ struct Pool {
 
     void hire(int wanted) {
         try {
-            for (; workers < wanted; ++workers) std::thread(&Pool::serve, this).detach();
+            for (; workers < wanted; ++workers)
+                std::thread(&Pool::serve, this, workers + 1).detach();
         } catch (const std::system_error&) {
             // The threads that did start do the work.
         }
     }
 };
-
-int threads = 1;
 
 // Never freed: workers outlive static destructors. A forked child has none, so it starts afresh.
 Pool* pool = (pthread_atfork(nullptr, nullptr, [] { pool = new Pool; }), new Pool);
