@@ -173,7 +173,13 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
     else walk<T, false>(strip, columns, patch);
 }
 
-KERNEL(STRIP_THREADS, 9) bilinear(const Bilinear p) {
+#if __CUDA_ARCH__ == 750  // which has room for only 1,024 threads
+constexpr int RESIDENT_BLOCKS = 8;
+#else
+constexpr int RESIDENT_BLOCKS = 9;
+#endif
+
+KERNEL(STRIP_THREADS, RESIDENT_BLOCKS) bilinear(const Bilinear p) {
     __shared__ Patch patch;
     with_sample_type(p.source.type,
                      [&](auto zero) { interpolate_strip<decltype(zero)>(p, patch); });

@@ -53,11 +53,8 @@ def decode_batch(
 
     With `size`, the pictures can go into `out`: one uint8 array, NHWC or NCHW as `layout` says.
     """
-    return (
-        _Decoder(**options, out=None if out is None else as_array(out))
-        .pipeline()
-        .batch(sources, on_error)
-    )
+    decoder = _Decoder(**options, out=None if out is None else as_array(out))
+    return decoder.pipeline().batch(sources, on_error)
 
 
 def decode_iter(
