@@ -335,10 +335,11 @@ def test_a_report_that_cannot_be_written_fails_the_run(project):
     assert result.ret == pytest.ExitCode.TESTS_FAILED
 
 
-def test_a_project_that_does_not_use_the_plugin_imports_nothing_for_it(project):
+def test_a_project_that_does_not_use_the_plugin_imports_nothing_for_it(project, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # other plugins may import NumPy
     project.write("test_it.py", "def test_it(): pass")
     project.write("conftest.py", "import atexit, sys\natexit.register(lambda: print(*sys.modules))")
-    modules = project.run(passed=1).outlines[-1].split()
+    modules = project.run("-p", "pytest_dctcodec", passed=1).outlines[-1].split()
     assert "pytest_dctcodec" in modules
     assert not {"dctcodec", "numpy", "PIL"} & set(modules)
 

@@ -17,10 +17,16 @@ from dctcodec.jpeg.parse import data_end
 
 def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> NDArray[Any]:
     """An HWC array, as the file stores it. It is larger than asked where Pillow cannot scale."""
-    from PIL.Image import DecompressionBombError
+    from PIL.Image import MAX_IMAGE_PIXELS
     from PIL.JpegImagePlugin import JpegImageFile
 
     jpeg, frame = file.jpeg, file.jpeg.frame
+    # Only some versions of Pillow apply their limit to a file that is opened in this way.
+    if MAX_IMAGE_PIXELS and frame.width * frame.height > (limit := 2 * MAX_IMAGE_PIXELS):
+        raise LimitError(
+            f"the image has {frame.width}x{frame.height} pixels, and this kind of file is also "
+            f"under Pillow's limit of {limit:,}"
+        )
     if not partial:
         _check_whole(file)
     data = _without_metadata(jpeg) + write.END_OF_IMAGE
@@ -31,8 +37,6 @@ def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> ND
             size = max(frame.width // scale, 1), max(frame.height // scale, 1)
             image.draft(mode if jpeg.mode == "YCbCr" else None, size)
         return np.atleast_3d(np.asarray(image.convert(mode)))
-    except DecompressionBombError as error:
-        raise LimitError(f"this kind of file is also under Pillow's limit: {error}") from None
     except (OSError, SyntaxError, ValueError) as error:
         kind = "arithmetic-coded" if frame.arithmetic else frame.process
         raise DecodeError(f"Pillow cannot decode this {kind} file: {error}") from None
