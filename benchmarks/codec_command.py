@@ -27,7 +27,7 @@ def run(options: Options) -> None:
         pixels, jpeg = Path(folder, "in.pnm"), Path(folder, "in.jpg")
         Image.open(IMAGES / "coffee.png").save(jpeg)
         for cell, (ours, theirs) in {
-            "import": (["-c", "import dctcodec"], _IMPORT),
+            "import": (["-c", "from dctcodec import encode"], _IMPORT),
             "dctcodec info": (["-m", "dctcodec", "info"], _INFO),
         }.items():
             if options.wants(cell):

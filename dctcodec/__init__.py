@@ -1,25 +1,15 @@
 """A JPEG codec and block-DCT toolkit with Pillow's exact results, on the GPU or the CPU."""
 
-from dctcodec import ops
-from dctcodec.arrays import DeviceArray
-from dctcodec.backends import release_memory
-from dctcodec.backends.host import set_threads
-from dctcodec.codec.coefficients import Coefficients, read_coefficients, write_coefficients
-from dctcodec.codec.decode import decode, decode_batch, decode_iter
-from dctcodec.codec.encode import encode, encode_batch, encode_iter
-from dctcodec.codec.info import Info, info
-from dctcodec.codec.transform import transform
-from dctcodec.errors import BackendError, DecodeError, Error, LimitError, TargetError
-from dctcodec.explain import explain
-from dctcodec.jpeg.metadata import Metadata
-from dctcodec.jpeg.tables import quant_table
-from dctcodec.measures import mse, psnr, ssim
-from dctcodec.stages.blocks import tile, untile, unzigzag, zigzag
-from dctcodec.stages.colour import downsample, rgb_to_ycbcr, upsample, ycbcr_to_rgb
-from dctcodec.stages.quantisation import dequantize, quantize
-from dctcodec.stages.roundtrip import Roundtrip, roundtrip
-from dctcodec.stages.transform import dct, idct
-from dctcodec.targets.curves import Sweep, bd_rate, sweep
+# ruff: noqa: F403, F405
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dctcodec.api import *
 
 __version__ = "0.1.0"
 
@@ -69,3 +59,26 @@ __all__ = [
     "ycbcr_to_rgb",
     "zigzag",
 ]
+
+
+class _Package(ModuleType):
+    """Imports the API on first use, so that the command can set the process up before NumPy."""
+
+    def __getattr__(self, name: str) -> object:
+        if name in __all__:
+            # All of it under one import lock: threads that each imported a part could deadlock.
+            return vars(self).setdefault(name, getattr(import_module("dctcodec.api"), name))
+        if name.isidentifier() and find_spec(f"dctcodec.{name}"):
+            return import_module(f"dctcodec.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the subpackage `explain` must not hide the function of that name.
+        if not (name == "explain" and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *__all__})
+
+
+sys.modules[__name__].__class__ = _Package

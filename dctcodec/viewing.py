@@ -1,19 +1,25 @@
 """Pictures of any format as a viewer shows them, without colour management, for comparing."""
 
+from __future__ import annotations
+
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, UnidentifiedImageError
 
 from dctcodec.codec.canvas import as_stored
 from dctcodec.codec.images import Colour, read_image
 from dctcodec.jpeg.orientation import inverse
 
+if TYPE_CHECKING:
+    from PIL import Image
+
 
 def open_image(data: bytes) -> Image.Image:
     """The one picture in a file, loaded by Pillow."""
+    from PIL import Image, UnidentifiedImageError  # JPEG files are read without Pillow
+
     try:
         image = Image.open(BytesIO(data))
     except UnidentifiedImageError:

@@ -328,12 +328,42 @@ def test_control_characters_are_escaped():
     assert r"b\x1b[2J.jpg" in result.stderr
 
 
-def test_info_starts_without_the_slow_imports():
+@pytest.mark.parametrize(
+    ("line", "needless"),
+    [
+        ("--version", "numpy"),
+        ("info in.jpg", "PIL|concurrent|dctcodec.ops"),
+        ("transform in.jpg -o out.jpg", "PIL"),
+        ("encode in.jpg -o out --fit 8x8", "PIL"),
+        ("decode in.jpg -o out.png", "distributed"),
+    ],
+)
+def test_a_command_starts_without_needless_imports(line, needless):
     save("in.jpg")
-    command = [sys.executable, "-X", "importtime", *PROCESS[1:], "info", "in.jpg"]
+    command = [sys.executable, "-X", "importtime", *PROCESS[1:], *line.split()]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "numpy" in imports
-    assert not re.search(r"\b(PIL|pycuda|concurrent)\b", imports)
+    assert "click" in imports
+    assert not re.search(rf"\b({needless}|pycuda|dctcodec.stages)\b", imports)
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="needs /proc")
+def test_a_command_runs_with_the_collector_and_without_blas_threads(monkeypatch):
+    save("in.jpg")
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    script = """if True:
+        import atexit, gc, os, dctcodec.cli
+        atexit.register(lambda: print(gc.isenabled(), len(os.listdir("/proc/self/task"))))
+        dctcodec.cli.main()
+    """
+    assert subprocess.check_output([sys.executable, "-c", script, "info", "in.jpg"]).endswith(
+        b"\nTrue 1\n"
+    )
+
+
+def test_a_wrong_setting_is_reported_in_one_line():
+    command = ["env", "DCTCODEC_THREADS=many", *PROCESS, "info", "in.jpg"]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert errors == "Error: DCTCODEC_THREADS must be a whole number, not 'many'\n"
 
 
 def test_compare_agrees_with_scikit_image():

@@ -88,8 +88,24 @@ for call in range(5001):
 
 
 def test_importing_starts_nothing_heavy():
-    script = "import sys, dctcodec; print(*{'pycuda', 'PIL', 'click'} & set(sys.modules))"
+    script = """
+import sys
+from dctcodec import *
+print(*{'pycuda', 'PIL', 'click'} & set(sys.modules))
+"""
     assert run_script(script) == []
+
+
+@pytest.mark.parametrize("first", ["dctcodec", "dctcodec.explain.symbols"])
+def test_threads_can_make_the_first_use_of_every_name(first):
+    script = f"""
+import {first}, dctcodec as dc
+from concurrent.futures import ThreadPoolExecutor
+assert set(dc.__all__) < set(dir(dc)) and dc.errors and not hasattr(dc, "missing")
+with ThreadPoolExecutor(16) as pool:
+    print(*pool.map(lambda name: "" if callable(getattr(dc, name)) else name, dc.__all__))
+"""
+    assert run_script(script) == ["ops"]
 
 
 @pytest.mark.parametrize("backend", ["cuda"], indirect=True)

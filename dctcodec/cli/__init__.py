@@ -1,5 +1,7 @@
 """The `dctcodec` command. Each subcommand is the `command` of the module with its name."""
 
+import gc
+import os
 import signal
 import warnings
 from importlib import import_module
@@ -9,7 +11,7 @@ import click
 
 import dctcodec as dc
 from dctcodec.cli.printing import printable, with_flags
-from dctcodec.errors import describe
+from dctcodec.errors import Error, describe
 
 COMMANDS = ["encode", "decode", "transform", "info", "compare", "sweep", "explain", "doctor"]
 
@@ -28,7 +30,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click leaves quietly
-        except (dc.Error, OSError, TypeError, ValueError) as error:
+        except (Error, OSError, TypeError, ValueError) as error:
             command = self.get_command(ctx, ctx.invoked_subcommand or "")
             raise click.ClickException(with_flags(describe(error), command)) from error
 
@@ -37,9 +39,15 @@ class _Commands(click.Group):
 @click.version_option(dc.__version__, prog_name="dctcodec")
 def cli() -> None:
     """A JPEG codec with Pillow's exact results, on the GPU or the CPU."""
+    if not gc.isenabled():
+        gc.freeze()  # modules are never garbage, so no search need visit them, even at exit
+        gc.enable()
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
     warnings.formatwarning = lambda message, *_: f"Warning: {printable(message)}\n"
+    # Nothing here uses BLAS, whose threads would spin on every core as NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until the subcommand is imported
     cli(prog_name="dctcodec")

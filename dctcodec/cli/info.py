@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
@@ -9,11 +7,12 @@ from typing import Any
 import click
 import numpy as np
 
-import dctcodec as dc
 from dctcodec.cli import options
 from dctcodec.cli.printing import print_error, print_fields, print_json, printable
 from dctcodec.cli.streams import as_file
-from dctcodec.errors import describe
+from dctcodec.codec.info import Info
+from dctcodec.codec.info import info as read_info
+from dctcodec.errors import Error, describe
 from dctcodec.walk import JPEG_SUFFIXES, Found, walk
 
 _BLOCKS = {"exif": "EXIF", "icc_profile": "ICC profile", "xmp": "XMP"}
@@ -34,8 +33,8 @@ def command(inputs: Sequence[Path], verbose: bool, as_json: bool) -> None:
         try:
             if found.error:
                 raise found.error
-            info = dc.info(as_file(found.path))
-        except (dc.Error, OSError) as error:
+            info = read_info(as_file(found.path))
+        except (Error, OSError) as error:
             failures += 1
             reason = describe(error, found.path)
             print_error(f"{found.path}: {reason}")
@@ -56,7 +55,7 @@ def _wanted(inputs: Sequence[Path]) -> Iterator[Found]:
     return (found for path in inputs for found in walk([path], JPEG_SUFFIXES) if found.wanted)
 
 
-def _record(info: dc.Info) -> dict[str, Any]:
+def _record(info: Info) -> dict[str, Any]:
     record = asdict(info)
     for name in _BLOCKS:
         record[f"{name}_bytes"] = len(record.pop(name) or b"")
@@ -64,7 +63,7 @@ def _record(info: dc.Info) -> dict[str, Any]:
     return record | {"qtables": tables, "comments": _comments(info)}
 
 
-def _overview(info: dc.Info) -> dict[str, object]:
+def _overview(info: Info) -> dict[str, object]:
     coding = "arithmetic" if info.arithmetic else "Huffman"
     blocks = {label: getattr(info, name) for name, label in _BLOCKS.items()}
     return {
@@ -81,7 +80,7 @@ def _overview(info: dc.Info) -> dict[str, object]:
     }
 
 
-def _details(info: dc.Info) -> dict[str, object]:
+def _details(info: Info) -> dict[str, object]:
     fields: dict[str, object] = {}
     for number, scan in enumerate(info.scans, 1):
         fields[f"scan {number}"] = (
@@ -95,5 +94,5 @@ def _details(info: dc.Info) -> dict[str, object]:
     return fields
 
 
-def _comments(info: dc.Info) -> list[str]:
+def _comments(info: Info) -> list[str]:
     return [comment.decode(errors="backslashreplace") for comment in info.comments]

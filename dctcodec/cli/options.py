@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import click
 
-import dctcodec as dc
+from dctcodec.backends.host import set_threads
 from dctcodec.cli.printing import count
 
 Command: TypeAlias = Callable[..., Any]
@@ -90,7 +90,7 @@ threads = click.option(
     type=click.IntRange(1, 1024),
     metavar="N",
     expose_value=False,
-    callback=lambda ctx, param, number: dc.set_threads(number),
+    callback=lambda ctx, param, number: set_threads(number),
     help="CPU threads; by default, one for each core.",
 )
 subsampling = click.option(

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from io import BytesIO
+from typing import Any
 
-from PIL import Image, PngImagePlugin
+import numpy as np
+from numpy.typing import NDArray
 
 from dctcodec.jpeg.metadata import Metadata
 
@@ -19,7 +21,10 @@ FORMATS = {
 }
 
 
-def save(image: Image.Image, suffix: str, metadata: Metadata) -> bytes:
+def save(pixels: NDArray[Any], mode: str, suffix: str, metadata: Metadata) -> bytes:
+    from PIL import Image, PngImagePlugin  # jobs from JPEG to JPEG start without Pillow
+
+    image = Image.frombytes(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels).data)
     format = FORMATS[suffix]
     if image.mode not in ("L", "RGB") and format != "TIFF":
         raise ValueError(f"{format} cannot hold {image.mode}; write a TIFF file")

@@ -7,14 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image
 
-import dctcodec as dc
+from dctcodec.codec.decode import decode, decode_batch
+from dctcodec.codec.encode import encode_batch
 from dctcodec.codec.images import Pixels, read_image
+from dctcodec.codec.transform import transform
 from dctcodec.folders.formats import FORMATS, metadata_keywords, save
 from dctcodec.folders.pictures import Picture
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.metadata import Metadata, orientation_of
+from dctcodec.measures import psnr
+from dctcodec.ops import resize
 from dctcodec.ops.images import Size, as_size
 from dctcodec.walk import IMAGE_SUFFIXES, JPEG_SUFFIXES
 
@@ -57,7 +60,7 @@ class Transform(Job):
         return (_attempt(self._transform, picture.data) for picture in pictures)
 
     def _transform(self, data: bytes) -> Converted:
-        return Converted(dc.transform(data, **self.keywords))
+        return Converted(transform(data, **self.keywords))
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Decode(Job):
     def __post_init__(self) -> None:
         if self.suffix not in FORMATS:
             raise ValueError(f"suffix must be one of {', '.join(FORMATS)}, not {self.suffix!r}")
-        dc.decode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+        decode_batch([], **self.keywords)  # wrong options fail once, and not for each file
 
     @property
     def writes(self) -> str:
@@ -78,21 +81,21 @@ class Decode(Job):
 
     def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
         calls = [_Call(picture.data, {}) for picture in pictures]
-        decoded = _batched(dc.decode_batch, calls, self.keywords)
+        decoded = _batched(decode_batch, calls, self.keywords)
         for pixels, picture in zip(decoded, pictures, strict=True):
             yield _attempt(self._save, pixels, picture)
 
     def _save(self, pixels: Any, picture: Picture) -> Converted:
         assert isinstance(picture.content, Jpeg)
         mode = self.keywords.get("mode") or ("L" if pixels.ndim == 2 else "RGB")
-        image = Image.frombytes(mode, pixels.shape[1::-1], np.ascontiguousarray(pixels).data)
+        size = pixels.shape[1::-1]
         metadata = Metadata.read(picture.content.segments)
         stored = metadata.orientation
         tag = 1 if self.keywords.get("orient", True) else stored
-        if tag != stored or image.size != picture.size:
-            metadata = metadata.edited(tag, image.size, tag < 5 <= stored, cropped=False)
+        if tag != stored or size != picture.size:
+            metadata = metadata.edited(tag, size, tag < 5 <= stored, cropped=False)
         metadata = metadata.appearance() if self.strip else metadata
-        return Converted(save(image, self.suffix, metadata))
+        return Converted(save(pixels, mode, self.suffix, metadata))
 
 
 @dataclass(frozen=True)
@@ -107,14 +110,14 @@ class Encode(Job):
     def __post_init__(self) -> None:
         if self.fit is not None:
             as_size(self.fit)
-        dc.encode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+        encode_batch([], **self.keywords)  # wrong options fail once, and not for each file
 
     def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
         started = [_attempt(self._start_shrinking, picture) for picture in pictures]
-        images = _batched(dc.decode_batch, started, {"orient": False, "backend": self.backend})
+        images = _batched(decode_batch, started, {"orient": False, "backend": self.backend})
         calls = [_attempt(self._encoding, *each) for each in zip(images, pictures, strict=True)]
         keywords = {"metadata": "appearance" if self.strip else "all", **self.keywords}
-        for file, call in zip(_batched(dc.encode_batch, calls, keywords), calls, strict=True):
+        for file, call in zip(_batched(encode_batch, calls, keywords), calls, strict=True):
             yield _attempt(self._measure, file, call)
 
     def _start_shrinking(self, picture: Picture) -> _Call | Pixels | None:
@@ -129,7 +132,7 @@ class Encode(Job):
         array, mode, metadata = self._read(content)
         if not (size := _fitted(picture.size, metadata.orientation, box)):
             return None
-        return Pixels(dc.ops.resize(array, size, "antialias", backend=self.backend), mode, metadata)
+        return Pixels(resize(array, size, "antialias", backend=self.backend), mode, metadata)
 
     def _encoding(self, small: Any, picture: Picture) -> _Call:
         content = picture.content
@@ -153,8 +156,8 @@ class Encode(Job):
         if not self.psnr:
             return Converted(file)
         before, mode, _ = self._read(call.input, call.keywords.get("mode"))
-        after = np.atleast_3d(dc.decode(file, mode, orient=False, backend=self.backend))
-        return Converted(file, dc.psnr(before, after, backend=self.backend))
+        after = np.atleast_3d(decode(file, mode, orient=False, backend=self.backend))
+        return Converted(file, psnr(before, after, backend=self.backend))
 
     def _read(self, image: Any, mode: str | None = None) -> Pixels:
         mode = self.keywords.get("mode", mode)

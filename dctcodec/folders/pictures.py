@@ -1,15 +1,18 @@
 """Image files of any format. dctcodec reads the JPEGs, and Pillow the rest."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
-
-from PIL import Image
+from typing import TYPE_CHECKING, Self
 
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.parse import parse
 from dctcodec.ops.images import Size
 from dctcodec.viewing import open_image
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 @dataclass(slots=True)
