@@ -41,6 +41,19 @@ def test_a_result_is_read_as_pillow_reads_it(format, tmp_path):
         assert_measures(PATH, result, peak_signal_noise_ratio(PHOTO, pixels))
 
 
+def test_an_open_file_is_read_whole_and_left_where_it_stood(tmp_path):
+    with open(tmp_path / "result", "w+b") as file:
+        Image.fromarray(PHOTO).save(file, "PNG")
+        end = file.tell()
+        assert_psnr(PHOTO, file, at_least=math.inf)
+        assert file.tell() == end
+
+
+def test_a_truncated_result_gets_no_advice_that_cannot_be_followed():
+    with pytest.raises(dc.DecodeError, match=r"the file is truncated$"):
+        assert_psnr(PHOTO, saved(PHOTO, "JPEG").getvalue()[:-500], at_least=0)
+
+
 def test_pictures_that_look_the_same_are_identical():
     exif = Image.Exif()
     exif[0x0112] = 6

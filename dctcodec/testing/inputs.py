@@ -10,7 +10,7 @@ from PIL import Image
 import dctcodec as dc
 from dctcodec.arrays import as_array
 from dctcodec.codec.images import Colour, read_image
-from dctcodec.codec.sources import read_source
+from dctcodec.codec.sources import RECOVERY_HINT, read_source
 from dctcodec.errors import describe
 from dctcodec.viewing import alike, open_image, shown
 
@@ -30,15 +30,15 @@ def read_input(picture: Any, role: str, background: Colour | None) -> Input:
         path or isinstance(picture, bytes | bytearray | memoryview) or hasattr(picture, "read")
     ):
         return Input(_from_array(picture, role, background), None)
-    # A buffer that was just saved to stands at its end.
-    data = read_source(picture.getvalue() if hasattr(picture, "getvalue") else picture)
+    data = _whole(picture)
     try:
         if data.startswith(b"\xff\xd8"):
             return Input(np.atleast_3d(dc.decode(data, backend="cpu")), len(data))
         image = open_image(data)
     except Exception as error:  # Pillow's readers raise errors of every kind
         source = os.fspath(picture) if path else f"{len(data):,} bytes"
-        raise dc.DecodeError(f"cannot read the {role} ({source}): {describe(error)}") from None
+        cause = describe(error).removesuffix(RECOVERY_HINT)  # a check has no such keyword
+        raise dc.DecodeError(f"cannot read the {role} ({source}): {cause}") from None
     return Input(_from_pillow(image, background), len(data))
 
 
@@ -57,6 +57,17 @@ def comparable(a: NDArray[Any], b: NDArray[Any], peak: float | None) -> tuple[ND
 
 def white(pixels: NDArray[Any], data_range: float | None) -> float:
     return data_range or (np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1)
+
+
+def _whole(source: Any) -> bytes:
+    """A file that was just saved to stands at its end. It is left where it stood."""
+    if not (hasattr(source, "seekable") and source.seekable()):
+        return read_source(source)
+    position = source.tell()
+    source.seek(0)
+    data = read_source(source)
+    source.seek(position)
+    return data
 
 
 def _split(pixels: NDArray[Any], peak: float | None) -> tuple[NDArray[Any], NDArray[Any] | None]:
