@@ -220,6 +220,37 @@ def test_decode_scales_as_pillows_draft_mode_does():
     assert_array_equal(load("out.png"), expected)
 
 
+@pytest.mark.parametrize(
+    ("line", "ending"),
+    [
+        ("decode cut.jpg -o out.png", "(--partial returns the rest)"),
+        ("decode rgb.jpg -o out --max-pixels 9", "and --max-pixels is 9"),
+        ("transform rgb.jpg -o out --grey", "decode it with --mode L"),
+        ("compare cut.jpg rgb.jpg", "the file is truncated"),
+    ],
+)
+def test_json_words_an_error_as_the_terminal_does(line, ending):
+    Path("cut.jpg").write_bytes(pillow_jpeg()[:-200])
+    save("rgb.jpg", keep_rgb=True)
+    result = run(line, "--json", status=1)
+    (record,) = records(result)
+    assert record["error"].endswith(ending) and record["error"] in result.stderr
+
+
+@pytest.mark.parametrize("line", ["compare in.jpg -", "explain - -o out.html", "sweep -"])
+def test_an_error_names_a_stream_and_not_its_copy(line):
+    save("in.jpg")
+    assert run(line, status=1, input=b"damaged").stderr.startswith("Error: -")
+
+
+@pytest.mark.parametrize("fit", ["", "--fit 8x8"])
+def test_a_comment_survives_a_trip_through_png(fit):
+    save("in.jpg", comment="crème")
+    run("decode in.jpg -o between.png")
+    run(f"encode between.png -o out.jpg {fit}")
+    assert load("out.jpg").info["comment"].decode() == "crème"
+
+
 def test_a_truncated_file_needs_partial():
     Path("in.jpg").write_bytes(pillow_jpeg()[:-200])
     error = run("decode in.jpg -o out.png", status=1).stderr
@@ -296,6 +327,7 @@ def test_standard_input_and_output_carry_images():
         ("encode in.png cut.png -o out --dpi 1x99999", 1, "dpi must be"),
         ("encode in.png -o out.jpg -q 9 --target-psnr 30", 1, "give it or --quality, not"),
         ("encode in.png -o out --target-psnr 9 --target-bytes 9", 1, "-psnr or --target-bytes,"),
+        ("compare - -", 2, "only one of A and B"),
         ("compare in.png .", 2, "two files or two folders"),
     ],
 )

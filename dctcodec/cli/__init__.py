@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import dctcodec as dc
-from dctcodec.cli.printing import printable, with_flags
+from dctcodec.cli.printing import printable, reworded
 from dctcodec.errors import Error, describe
 
 COMMANDS = ["encode", "decode", "transform", "info", "compare", "sweep", "explain", "doctor"]
@@ -32,7 +32,7 @@ class _Commands(click.Group):
             raise  # click leaves quietly
         except (Error, OSError, TypeError, ValueError) as error:
             command = self.get_command(ctx, ctx.invoked_subcommand or "")
-            raise click.ClickException(with_flags(describe(error), command)) from error
+            raise click.ClickException(printable(reworded(describe(error), command))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

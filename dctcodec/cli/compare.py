@@ -11,7 +11,7 @@ import click
 from dctcodec.backends import choose
 from dctcodec.cli import options
 from dctcodec.cli.printing import count, print_error, print_json, printable
-from dctcodec.cli.streams import as_file
+from dctcodec.cli.streams import STANDARD, as_file
 from dctcodec.codec.images import Colour
 from dctcodec.folders.pairs import Comparison, measure, pairs
 from dctcodec.folders.pool import in_threads
@@ -38,6 +38,8 @@ def command(
         raise click.UsageError(
             f"A and B must be two files or two folders, and {other} is no folder"
         )
+    if a == b == STANDARD:
+        raise click.UsageError("only one of A and B can be standard input")
     if min_psnr is not None and math.isnan(min_psnr):
         raise click.UsageError("--min-psnr must be a number")
     choose(backend)  # fails once, and not for each file

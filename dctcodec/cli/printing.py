@@ -23,8 +23,14 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
-def with_flags(message: str, command: click.Command | None) -> str:
-    """A library message on one line. Its advice names the command's flags, or is left out."""
+def stand_ins() -> dict[str, str]:
+    """The temporary copies of this command's streams, and the names that the user gave them."""
+    names: dict[str, str] = click.get_current_context().meta.setdefault(__name__, {})
+    return names
+
+
+def reworded(message: str, command: click.Command | None) -> str:
+    """A library message in the user's terms. Its advice names the flags, or is left out."""
     flags = {param.name: param.opts[-1] for param in command.params} if command else {}
 
     def flag(keyword: re.Match[str]) -> str:
@@ -34,17 +40,23 @@ def with_flags(message: str, command: click.Command | None) -> str:
         usable = all(name in flags for name, _ in _KEYWORD.findall(phrase[0]))
         return _KEYWORD.sub(flag, phrase[0]) if usable else ""
 
-    return printable(_ADVICE.sub(advice, message))
+    for copy, name in stand_ins().items():
+        message = message.replace(copy, name)
+    message = re.sub(r"max_pixels(?= is [\d,]+$)", flags.get("max_pixels", "the limit"), message)
+    message = re.sub(r"(?<=decode it with )mode='L'$", "--mode L", message)
+    return _ADVICE.sub(advice, message)
 
 
 def print_error(message: str) -> None:
     over_progress = _CLEAR_LINE if sys.stderr.isatty() else ""
-    text = with_flags(message, click.get_current_context().command)
+    text = printable(reworded(message, click.get_current_context().command))
     click.echo(f"{over_progress}Error: {text}", err=True)
 
 
 def print_json(record: Mapping[str, Any]) -> None:
     """One line of strict JSON, which has null in place of infinity."""
+    if error := record.get("error"):
+        record = {**record, "error": reworded(error, click.get_current_context().command)}
     click.echo(json.dumps(_finite(record), default=str, allow_nan=False))
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from dctcodec.cli.printing import stand_ins
+
 STANDARD = Path("-")
 
 
@@ -28,6 +30,7 @@ def as_file(path: Path) -> Path:
     if not is_stream(path):
         return path
     copy = scratch_file()
+    stand_ins()[str(copy)] = str(path)
     copy.write_bytes(sys.stdin.buffer.read() if path == STANDARD else path.read_bytes())
     return copy
 

@@ -32,6 +32,8 @@ class Picture:
             jpeg = parse(data)
             return cls(path, data, jpeg, (jpeg.frame.width, jpeg.frame.height))
         image = open_image(data)
+        if comment := image.info.get("Comment"):  # PNG's name for it
+            image.info.setdefault("comment", comment)
         return cls(path, data, image, image.size)
 
     @property
