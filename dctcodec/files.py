@@ -7,7 +7,10 @@ from pathlib import Path
 
 
 def write_whole(path: Path, data: bytes, replace: bool = False) -> None:
-    """Writes beside `path` and then renames. Without `replace`, an existing file is an error."""
+    """Gives the file its name once it is whole. Without `replace`, an existing file is an error."""
+    if not replace and hasattr(os, "O_TMPFILE"):
+        with suppress(OSError):  # unless the file system is to blame, the other way says why
+            return _write_unnamed(path, data)
     temporary = os.path.join(os.path.dirname(path), f".dctcodec-{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
@@ -24,3 +27,13 @@ def write_whole(path: Path, data: bytes, replace: bool = False) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def _write_unnamed(path: Path, data: bytes) -> None:
+    """Linux's way, of which even a killed process leaves no trace."""
+    number = os.open(os.path.dirname(path) or ".", os.O_TMPFILE | os.O_WRONLY, 0o666)
+    with open(number, "wb") as file:
+        file.write(data)
+        file.flush()
+        # Python follows this link only when it is given a `src_dir_fd`, which is not used.
+        os.link(f"/proc/self/fd/{number}", path, src_dir_fd=number)

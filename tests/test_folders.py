@@ -1,10 +1,12 @@
 """The command on many files."""
 
 import errno
+import gc
 import os
 import pty
 import signal
 import subprocess
+import sys
 from contextlib import closing
 from itertools import count, islice
 from pathlib import Path
@@ -16,7 +18,8 @@ from PIL import ImageOps
 
 from dctcodec.backends.host import threads
 from dctcodec.files import write_whole
-from dctcodec.folders import Encode, convert
+from dctcodec.folders import Decode, Encode, Transform, convert
+from dctcodec.folders.pictures import Picture
 from dctcodec.folders.pool import in_threads
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -169,6 +172,34 @@ def test_running_again_finishes_a_stopped_job(stop):
     assert [path.read_bytes() for path in Path("out").glob("*.jpg")] == [pillow_jpeg()] * 1000
 
 
+def test_a_kill_during_a_write_leaves_nothing():
+    try:
+        os.close(os.open(".", os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        pytest.skip("needs a file system with unnamed files")
+    save("in/a.png")
+    script = """if True:
+        import os, dctcodec.cli
+        os.link = lambda *_, **__: os.kill(os.getpid(), 9)
+        dctcodec.cli.main()
+    """
+    killed = subprocess.run([sys.executable, "-c", script, "encode", "in", "-o", "out"])
+    assert (killed.returncode, os.listdir("out")) == (-9, [])
+
+
+@pytest.mark.parametrize("job", [Encode(), Encode(fit=(8, 8)), Decode(), Transform()])
+def test_failed_files_are_freed_without_the_collector(job):
+    save("in/clear.png", PHOTO.convert("LA").rotate(45))
+    Path("in/cut.jpg").write_bytes(pillow_jpeg()[:-200])
+    gc.collect()
+    gc.disable()
+    try:
+        assert "failed" in [outcome.status for outcome in convert(job, ["in"], "out")]
+        assert not [each.path for each in gc.get_objects() if type(each) is Picture]
+    finally:
+        gc.enable()
+
+
 def test_a_write_that_fails_half_way_leaves_nothing():
     save("in/large.jpg"), save("in/small.jpg", PHOTO.resize((8, 8)))
     limited = ["bash", "-c", 'ulimit -f 4; exec "$@"', "-", *PROCESS]
@@ -178,7 +209,7 @@ def test_a_write_that_fails_half_way_leaves_nothing():
 
 
 def test_a_full_disk_ends_the_run(monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     save("in/a.png"), save("in/b.png")
@@ -238,7 +269,7 @@ def test_a_job_runs_from_python():
 
 @pytest.mark.parametrize("links", [True, False])
 def test_a_file_that_appears_meanwhile_is_not_replaced(monkeypatch, links):
-    def unsupported(*_):
+    def unsupported(*_, **__):
         raise OSError(errno.EPERM, "Operation not permitted")
 
     if not links:

@@ -36,6 +36,8 @@ def run_batch(job: Job, steps: Sequence[Step]) -> Iterator[Outcome]:
 
 def _write(task: Task, picture: Picture, result: Converted | Exception) -> Outcome:
     if isinstance(result, Exception):
+        # Its frames hold it and the whole batch, in a cycle that is rarely collected.
+        result.__traceback__ = result.__context__ = result.__cause__ = None
         return Outcome.failure(task, result)
     try:
         if task.target_is_input and not _holds(task.target, result.data):
