@@ -8,6 +8,9 @@
 
 using SharedWord = volatile uint64_t;
 
+// Of 32 words, read at once: the blocks that start together must look far back for a total.
+constexpr int WINDOWS = 4;
+
 constexpr uint64_t OWN_SUM = 1ull << 62, RUNNING_TOTAL = 1ull << 63, SUM_BITS = OWN_SUM - 1;
 
 // The lanes up to and including the first one in `lanes`; all of them if it is empty.
@@ -22,17 +25,24 @@ INLINE uint64_t sum_before(SharedWord* words, int tile, uint64_t value, bool afr
         if (!lane()) words[tile] = (value & SUM_BITS) | (afresh || !tile ? RUNNING_TOTAL : OWN_SUM);
         uint64_t sum = 0;
         for (int next = tile - 1; next >= 0;) {
-            uint64_t word = RUNNING_TOTAL;
-            if (next >= lane()) word = words[next - lane()];
-            const unsigned totals = __ballot_sync(ALL_LANES, word >= RUNNING_TOTAL);
-            const unsigned needed = lanes_through_first(totals);
-            if (__ballot_sync(ALL_LANES, !word) & needed) {
-                __nanosleep(20);
-                continue;
+            uint64_t window[WINDOWS];
+#pragma unroll
+            for (int i = 0, n = next - lane(); i < WINDOWS; ++i, n -= WARP)
+                window[i] = n >= 0 ? uint64_t(words[n]) : uint64_t(RUNNING_TOTAL);
+#pragma unroll
+            for (const uint64_t word : window) {
+                const unsigned totals = __ballot_sync(ALL_LANES, word >= RUNNING_TOTAL);
+                const unsigned needed = lanes_through_first(totals);
+                if (__ballot_sync(ALL_LANES, !word) & needed) {
+                    __nanosleep(20);
+                    break;
+                }
+                if (needed >> lane() & 1) sum += word;
+                next = totals ? -1 : next - WARP;
+                if (totals) break;
             }
-            sum += warp_sum(needed >> lane() & 1 ? word : 0);
-            next = totals ? -1 : next - WARP;
         }
+        sum = warp_sum(sum);
         if (!lane()) {
             if (!afresh) words[tile] = ((sum + value) & SUM_BITS) | RUNNING_TOTAL;
             result = sum & SUM_BITS;

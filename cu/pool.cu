@@ -1,17 +1,58 @@
+// Pooling has no weights to share, so each warp makes its target rows by itself, with no barrier.
 #include "pool.h"
-#include "separable.cuh"
+
+#include "columns.cuh"
+
+// The windows of a tile's row fit in one chunk.
+template <class F, RowLayout LAYOUT>
+INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
+    uint32_t image = blockIdx.x;
+    const int left = peel(image, job.tiles_across) * job.tile_width;
+    const int top = peel(image, job.tiles_down) * job.tile_height;
+    const int bottom = lesser(top + job.tile_height, job.y.target_length);
+    const int pixels = lesser(job.tile_width, job.x.target_length - left);
+    const int channels = job.source.channels;
+    const auto last = column_window<F>(job, left + pixels - 1);
+    const int begin = column_window<F>(job, left).first * channels / 16 * 16;
+#pragma unroll 1
+    for (int y = top + warp_uniform(threadIdx.x / WARP); y < bottom; y += FILTER_ROWS) {
+        RowPlan<F> plan;
+        plan.window = row_window<F>(job, y);
+        plan.start = row_start(job.source, image, plan.window.first);
+        const Columns<F> columns = {job, plan, begin, (last.first + last.count) * channels};
+        columns.template reduce<LAYOUT>(line);
+        __syncwarp();
+        uint8_t* const target = element<uint8_t>(job.target, image, y, left, 0);
+#pragma unroll 1
+        for (int i = lane(); i < pixels * channels; i += WARP) {
+            const SamplePlace place = place_of(i, channels);
+            const auto window = column_window<F>(job, left + place.x);
+            int at = window.first * channels + place.channel - begin;
+            auto total = F::NOTHING;
+#pragma unroll 4
+            for (int k = 0; k < window.count; ++k, at += channels)
+                total = F::add_partial(total, 1, line[padded(at)]);
+            *reinterpret_cast<Filtered<F>*>(target + offset_of(job.target, place)) =
+                F::finish(total, window.count, plan.window.count);
+        }
+        __syncwarp();
+    }
+}
 
 template <template <class> class Filter>
 INLINE void pool_tile(const Pooling& p) {
-    __shared__ FilterMemory shared;
+    __shared__ __align__(16) uint32_t lines[FILTER_ROWS][LINE_LENGTH];
     with_reduction(p.job.source.type, p.reduction, [&](auto reduction) {
-        filter_tile<Filter<decltype(reduction)>>(p.job, blockIdx.x, shared);
+        using F = Filter<decltype(reduction)>;
+        const auto line = reinterpret_cast<typename F::Total*>(lines[threadIdx.x / WARP]);
+        with_row_layout<typename F::Sample>(
+            p.job.source, [&](auto layout) { pool_rows<F, decltype(layout)::value>(p.job, line); });
     });
 }
 
-FILTER_KERNEL pool_cells(const Pooling p) { pool_tile<Cells>(p); }
+KERNEL(FILTER_THREADS, 4) pool_cells(const Pooling p) { pool_tile<Cells>(p); }
 
-FILTER_KERNEL pool_pieces(const Pooling p) { pool_tile<Pieces>(p); }
+KERNEL(FILTER_THREADS, 4) pool_pieces(const Pooling p) { pool_tile<Pieces>(p); }
 
 // A thread for each share of each target sample.
 KERNEL(POOL_MOST_SHARES) combine_pieces(const EvenPooling p) {

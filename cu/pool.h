@@ -41,6 +41,10 @@ struct Mean {
     static INLINE T result(double total, double area) {
         return IS_FLOAT<T> ? T(total / area) : T(int(rint(total / area)));
     }
+    // Floats divide sooner, and as well unless the total has more bits than they do.
+    static INLINE T result_of_piece(Total total, int area) {
+        return sizeof(T) == 2 ? result(total, area) : to_sample<T>(float(total) / float(area));
+    }
     static INLINE T result_of_four(Total total) { return to_sample<T>(total * 0.25f); }
 };
 
@@ -53,6 +57,7 @@ struct Maximum {
 
     static INLINE Total combine(Total a, Total b) { return maximum(a, b); }
     static INLINE T result(Total total, double) { return total; }
+    static INLINE T result_of_piece(Total total, int) { return total; }
     static INLINE T result_of_four(Total total) { return total; }
 };
 
@@ -87,7 +92,7 @@ struct Cells {
     static INLINE Total add_sample(Total sum, Weight, Total x) { return R::combine(sum, x); }
     static INLINE Total add_partial(Total sum, Weight, Total x) { return R::combine(sum, x); }
     static INLINE Sample finish(Total sum, int across, int down) {
-        return R::result(sum, across * down);
+        return R::result_of_piece(sum, across * down);
     }
 };
 

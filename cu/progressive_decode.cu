@@ -3,39 +3,72 @@
 
 #include "look_back.cuh"
 
+// The symbol that would start at each bit of a stretch of the stream. The lanes look them up side
+// by side, which leaves little to do between one true symbol and the next.
+struct SymbolWindow {
+    static constexpr int BITS = 32 * WARP;
+    static constexpr int OVERSHOOT = 96;  // more than a symbol and its correction bits take
+    static constexpr uint16_t OUTSIDE = Symbol::END << 10;  // it stops a block, and has no length
+
+    uint16_t symbols[BITS + OVERSHOOT];
+
+    INLINE void fill(const DecodeTable& table, const uint8_t* data, int start, int end) {
+        __syncwarp();
+        BitReader bits(data, lesser(start + 32 * lane(), end));
+        bool invalid;  // decoding the block finds that out
+#pragma unroll 1
+        for (int i = 0; i < 32; ++i, bits.take(1))
+            symbols[32 * lane() + i] = table.look_up(bits, invalid).packed;
+        for (int i = lane(); i < OVERSHOOT; i += WARP) symbols[BITS + i] = OUTSIDE;
+        __syncwarp();
+    }
+};
+
 // A warp takes 32 blocks at a time. It skims their bits to find where each starts, which is all
 // that must be done in order, and then each lane decodes one.
 struct AcRow {
     const ProgressiveScan& scan;
     const uint8_t* data;
+    mutable int window_start = -SymbolWindow::BITS;
 
     // For each block, the known coefficients that a refining scan has passed at its nth zero.
     using Passed = uint8_t[BLOCK + 4];
 
-    static INLINE void tabulate(const BandDecoder& decoder, uint64_t known, Passed& passed) {
-        int zeros = 0;
+    // Returns the number of zeros at which the band is used up. Known coefficients after the last
+    // zero count as one more.
+    static INLINE int tabulate(const BandDecoder& decoder, uint64_t known, Passed& passed) {
+        int zeros = passed[0] = 0;
         for (int k = decoder.first; k <= decoder.last; ++k)
             if (!(known >> k & 1)) passed[zeros + 1] = k - decoder.first - zeros, ++zeros;
-        passed[zeros + 1] = bit_count(known);
+        return zeros + (known >> decoder.last & 1);
     }
 
-    // Moves past one block, whose band has `zeros` coefficients that are still zero.
-    INLINE void skim(int& position, int& empty_blocks, int zeros, int known,
-                     const Passed& passed) const {
-        const DecodeTable& table = scan.ac_table();
-        int zero = 0, corrected = 0;
-        for (bool invalid; !empty_blocks && (zero < zeros || corrected < known);) {
-            BitReader bits(data, position);
-            const Symbol symbol = table.look_up(bits, invalid);
-            position += symbol.length();
-            if (symbol.advance() == Symbol::END) {
-                empty_blocks = symbol.run_of_blocks(bits.take(symbol.length()));
-                break;
+    // Moves past one block's symbols, as if they had no correction bits between them.
+    INLINE void skim(int& position, int& empty_blocks, int zeros, const volatile Passed& passed,
+                     int end) const {
+        __shared__ SymbolWindow window;
+        for (int zero = 0, corrections = 0; !empty_blocks && zero < zeros;) {
+            if (position + corrections - window_start >= window.BITS)
+                window.fill(scan.ac_table(), data, window_start = position + corrections, end);
+            Symbol symbol;
+            int earlier;
+            do {
+                symbol = {window.symbols[position - window_start + corrections]},
+                earlier = corrections;
+                position += symbol.length(), zero += symbol.advance();
+                corrections = passed[lesser(zero, BLOCK)];  // volatile, so it overlaps the branch
+            } while (zero < zeros);
+            if (symbol.packed == window.OUTSIDE) {
+                zero -= Symbol::END, corrections = earlier;
+            } else if (symbol.advance() == Symbol::END) {
+                const int after_code = position + earlier - symbol.size();
+                empty_blocks =
+                    symbol.size()
+                        ? symbol.run_of_blocks(BitReader(data, after_code).take(symbol.size()))
+                        : 1;
             }
-            zero = lesser(zero + symbol.advance(), zeros + 1);
-            position -= corrected, position += corrected = passed[zero];
         }
-        position += known - corrected, empty_blocks -= empty_blocks > 0;
+        empty_blocks -= empty_blocks > 0;
     }
 
     // A refinement reads each coefficient that it writes, which is slow in global memory.
@@ -62,16 +95,16 @@ struct AcRow {
             const int count = lesser(WARP, stop - x);
             const int64_t own = row[x + lesser(lane(), count - 1)];
             const uint64_t known = refine ? scan.masks[own] & decoder.band() : 0;
-            const int known_count = bit_count(known);
-            tabulate(decoder, known, passed[lane()]);
+            const int zeros = tabulate(decoder, known, passed[lane()]), knowns = bit_count(known);
             __syncwarp();
             BandDecoder mine = decoder;
             int own_start = 0, own_end = -1;
             for (int i = 0; i < count && position <= end; ++i) {
                 if (i == lane()) own_start = position, mine.empty_blocks = decoder.empty_blocks;
-                const int knowns = __shfl_sync(ALL_LANES, known_count, i);
-                skim(position, decoder.empty_blocks, decoder.last - decoder.first + 1 - knowns,
-                     knowns, passed[i]);
+                const int corrections = __shfl_sync(ALL_LANES, knowns, i);
+                skim(position, decoder.empty_blocks, __shfl_sync(ALL_LANES, zeros, i), passed[i],
+                     end);
+                position += corrections;
                 if (i == lane()) own_end = position;
             }
             mine.bits = BitReader(data, own_start);

@@ -1,4 +1,118 @@
-#include "separable.cuh"
+// A thread block filters a tile. Each warp makes the line of one target row. Each thread then
+// reduces its window of all the lines, so that one weight serves every row. Windows of any width
+// work, as the lines are made a chunk at a time.
+#include "columns.cuh"
+
+// Four thread blocks fit a multiprocessor, so that some load while others wait at a barrier.
+#define FILTER_KERNEL extern "C" __global__ void __launch_bounds__(FILTER_THREADS, 4)
+
+template <class F>
+struct TileMemory {
+    alignas(16) typename F::Total lines[FILTER_ROWS][LINE_LENGTH];
+    RowPlan<F> rows[FILTER_MOST_ROWS];
+    typename F::Window columns[FILTER_THREADS];  // one for each pixel
+    int begin, end;                              // the samples of a source row that the tile reads
+};
+
+// The largest kind serves every filter in a kernel, which would otherwise each have their own.
+using FilterMemory = TileMemory<Triangles<float>>;
+
+template <class F, RowLayout LAYOUT>
+INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* target,
+                        TileMemory<F>& shared) {
+    using T = typename F::Sample;
+    using Total = typename F::Total;
+    const int warp = warp_uniform(threadIdx.x / WARP);
+    const int channels = job.source.channels, first = shared.begin, last = shared.end;
+    const SamplePlace place = place_of(threadIdx.x, channels);
+
+    // With bytes, too few loads are in flight to hide the memory's latency. So each lane asks ahead
+    // for a cache line of the first rows of a window.
+    const auto prefetch_window = [&](int y) {
+        constexpr int LINE = 128, ACROSS = FILTER_CHUNK / LINE;
+        if (LAYOUT == STRIDED || sizeof(T) > 1 || y >= rows) return;
+        const uint32_t k = lesser(lane() / ACROSS, shared.rows[y].window.count - 1);
+        const uint32_t i = lesser(first + lane() % ACROSS * LINE, last - 1);
+        prefetch(shared.rows[y].start + k * job.source.row_stride + i);
+    };
+    prefetch_window(warp);
+#pragma unroll 1
+    for (int y = 0; y < rows; y += FILTER_ROWS) {
+        Total totals[FILTER_ROWS];
+#pragma unroll
+        for (Total& total : totals) total = F::NOTHING;
+#pragma unroll 1
+        for (int begin = first, k = 0;; begin += FILTER_CHUNK) {
+            const int end = lesser(begin + FILTER_CHUNK, last);
+            if (y + warp < rows) {
+                const Columns<F> columns = {job, shared.rows[y + warp], begin, end};
+                columns.template reduce<LAYOUT>(shared.lines[warp]);
+            }
+            if (end == last) prefetch_window(y + FILTER_ROWS + warp);
+            __syncthreads();
+            if (place.x < pixels) {
+                const auto window = shared.columns[place.x];
+                int i = (window.first + k) * channels + place.channel - begin;
+                const int stop = lesser(i + (window.count - k) * channels, FILTER_CHUNK);
+#pragma unroll 1
+                for (; i < stop; ++k, i += channels) {
+                    const auto weight = F::weight(job.x, window, k);
+#pragma unroll
+                    for (int r = 0; r < FILTER_ROWS; ++r)
+                        totals[r] = F::add_partial(totals[r], weight, shared.lines[r][padded(i)]);
+                }
+            }
+            __syncthreads();
+            if (end == last) break;
+        }
+        if (place.x >= pixels) continue;
+        const auto store = [&](int r) {
+            *reinterpret_cast<Filtered<F>*>(target) = F::finish(
+                totals[r], shared.columns[place.x].count, shared.rows[y + r].window.count);
+            target += job.target.row_stride;
+        };
+        if (y + FILTER_ROWS <= rows) {
+#pragma unroll
+            for (int r = 0; r < FILTER_ROWS; ++r) store(r);
+        } else {
+#pragma unroll
+            for (int r = 0; r < FILTER_ROWS; ++r)
+                if (y + r < rows) store(r);
+        }
+    }
+}
+
+template <class F>
+INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memory) {
+    static_assert(sizeof(TileMemory<F>) <= sizeof memory);
+    auto& shared = reinterpret_cast<TileMemory<F>&>(memory);
+    const int left = peel(tile, job.tiles_across) * job.tile_width;
+    const int top = peel(tile, job.tiles_down) * job.tile_height;
+    const uint32_t image = tile;
+    const int t = threadIdx.x, channels = job.source.channels;
+    const int rows = lesser(job.tile_height, job.y.target_length - top);
+    const int pixels = lesser(job.tile_width, job.x.target_length - left);
+    if (t < pixels) {
+        const auto window = shared.columns[t] = column_window<F>(job, left + t);
+        if (t == 0) shared.begin = window.first * channels / 16 * 16;
+        if (t == pixels - 1) shared.end = (window.first + window.count) * channels;
+    }
+    // The last threads are the least likely to have had a column to plan.
+    if (const int y = FILTER_THREADS - 1 - t; y < rows) {
+        RowPlan<F>& plan = shared.rows[y];
+        const auto window = plan.window = row_window<F>(job, top + y);
+        plan.start = row_start(job.source, image, window.first);
+#pragma unroll
+        for (int k = 0; k < plan.TAPS; ++k) plan.weights.at[k] = F::weight(job.y, window, k);
+    }
+    __syncthreads();
+
+    const SamplePlace place = place_of(t, channels);
+    uint8_t* const target = element<uint8_t>(job.target, image, top, left + place.x, place.channel);
+    with_row_layout<typename F::Sample>(job.source, [&](auto layout) {
+        filter_rows<F, decltype(layout)::value>(job, rows, pixels, target, shared);
+    });
+}
 
 FILTER_KERNEL resample(const FilterJob job) {
     __shared__ FilterMemory shared;

@@ -45,8 +45,9 @@ struct Pool {
             if (number < threads) {
                 drain();
                 const auto deadline = std::chrono::steady_clock::now() + POLL_TIME;
-                while (unclaimed.load() <= 0 && std::chrono::steady_clock::now() < deadline)
-                    std::this_thread::yield();
+                wait_until([&] {
+                    return unclaimed.load() > 0 || std::chrono::steady_clock::now() > deadline;
+                });
                 if (unclaimed.load() > 0) continue;
             }
             std::unique_lock<std::mutex> lock(sleep);
@@ -91,5 +92,5 @@ void run_tasks(int64_t count, void (*task)(const void*, int64_t), const void* co
     p.unclaimed = count;
     if (p.sleepers.load()) p.wake.notify_all();
     p.drain();
-    while (p.unfinished.load()) std::this_thread::yield();
+    wait_until([&] { return !p.unfinished.load(); });
 }

@@ -124,10 +124,16 @@ def _pool_in_pieces(reduction: int, queue: Queue, source: Array, target: Array, 
 def _filter(
     kernel: Kernel, reduction: int, queue: Queue, source: Array, target: Array, cell: Size
 ) -> None:
-    job, tiles = plan_filter(_box, source, target, cell=cell)
+    footprint = _cells if kernel is _POOL_CELLS else _pieces
+    job, tiles = plan_filter(footprint, source, target, cell=cell)
     queue.run(kernel, tiles, kernel.parameters.pack_in_order(job, reduction))
 
 
-def _box(source: int, target: int) -> tuple[float, float, float]:
-    step = source / target
-    return step, step / 2, 0
+def _cells(source: int, target: int) -> tuple[float, float, float]:
+    cell, spare = divmod(source, target)
+    return cell, (cell + spare) / 2, 0
+
+
+def _pieces(source: int, target: int) -> tuple[float, float, float]:
+    longest = min(source - target + 1, _PIECE)
+    return longest, longest / 2, 0
