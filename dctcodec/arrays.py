@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,7 +49,7 @@ class DeviceArray:
 
     @property
     def nbytes(self) -> int:
-        return self.size * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
@@ -142,6 +143,7 @@ def address(array: Array) -> int:
     return array.address if isinstance(array, DeviceArray) else _native.address(array)
 
 
+@lru_cache(1024)
 def packed_strides(shape: Shape, itemsize: int) -> Shape:
     strides = []
     for length in reversed(shape):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ctypes
+import math
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate
 from threading import Lock
 from typing import Any, Self
@@ -48,7 +50,7 @@ class CudaBackend(Backend):
         self.idle_queues: list[CudaQueue] = []
         self._nvcc = nvcc
         self._modules: dict[str, Any] = {}
-        self._functions: dict[Kernel, tuple[Any, tuple[int, int, int]]] = {}
+        self.launcher = cache(self._load)
         self._loading = Lock()
         # Never destroyed: at exit, and in a forked child, PyCUDA's destructors have no context.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
@@ -63,18 +65,16 @@ class CudaBackend(Backend):
         with self.queue():
             self.memory.release()
 
-    def function(self, kernel: Kernel) -> tuple[Any, tuple[int, int, int]]:
-        """A loaded kernel, and the shape of its thread blocks."""
-        if kernel not in self._functions:
-            with self._loading:
-                if kernel.source not in self._modules:
-                    code = cubin(kernel.source, self.architecture, self._nvcc)
-                    self._modules[kernel.source] = driver.module_from_buffer(code)
-            function = self._modules[kernel.source].get_function(kernel.name)
-            function.prepare([f"{kernel.parameters.size}s"])
-            threads = function.get_attribute(driver.function_attribute.MAX_THREADS_PER_BLOCK)
-            self._functions[kernel] = function, (threads, 1, 1)
-        return self._functions[kernel]
+    def _load(self, kernel: Kernel) -> tuple[Any, tuple[int, int, int]]:
+        """What launches a kernel, and the shape of its thread blocks."""
+        with self._loading:
+            if kernel.source not in self._modules:
+                code = cubin(kernel.source, self.architecture, self._nvcc)
+                self._modules[kernel.source] = driver.module_from_buffer(code)
+        function = self._modules[kernel.source].get_function(kernel.name)
+        threads = function.get_attribute(driver.function_attribute.MAX_THREADS_PER_BLOCK)
+        # The public calls end in this one, and take half as long again to pack what is packed.
+        return function._launch_kernel, (threads, 1, 1)
 
 
 class CudaQueue(Queue):
@@ -135,15 +135,12 @@ class CudaQueue(Queue):
         return taken[1][:size]
 
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        array = DeviceArray(0, shape, dtype)
-        array.address, array.owner = self._memory.lend_device(array.nbytes)
-        self._held.append(array)
-        return array
+        start, loan = self._memory.lend_device(math.prod(shape) * dtype.itemsize)
+        self._held.append(loan)
+        return DeviceArray(start, shape, dtype, None, loan)
 
     def temporary(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        array = DeviceArray(0, shape, dtype)
-        array.address = self.scratch(array.nbytes)
-        return array
+        return DeviceArray(self.scratch(math.prod(shape) * dtype.itemsize), shape, dtype)
 
     def upload(self, data: bytes) -> int:
         if len(data) > _INLINE_UPLOAD:
@@ -167,18 +164,17 @@ class CudaQueue(Queue):
         return [start + offset for offset in offsets]
 
     def read_all(self, arrays: Sequence[Array]) -> list[Array]:
-        self._held.append(arrays)
         results: list[Array] = []
         uploads, starts, sizes = [], [], []
         for array in arrays:
             if isinstance(array, DeviceArray):
-                self._admit(array)
-                results.append(array)
+                results.append(self.read(array))
                 continue
             before, size = (0, array.nbytes) if array.flags.c_contiguous else extent(array)
             if size > 4 * array.nbytes or not array.flags.aligned:
-                self._held.append(array := array.copy())
+                array = array.copy()
                 before, size = 0, array.nbytes
+            self._held.append(array)
             starts.append(_native.address(array) - before)
             sizes.append(size)
             uploads.append(DeviceArray(before, array.shape, array.dtype, array.strides))
@@ -188,10 +184,12 @@ class CudaQueue(Queue):
                 upload.address += start
         return results
 
-    def _admit(self, array: DeviceArray) -> None:
-        """Makes sure that kernels can read a caller's GPU array."""
+    def read(self, array: Array) -> Array:
+        if not isinstance(array, DeviceArray):
+            return super().read(array)
+        self._held.append(array)
         itemsize = array.dtype.itemsize
-        if itemsize > 1 and any(n % itemsize for n in (array.address, *array.strides)):
+        if itemsize > 1 and math.gcd(array.address, *array.strides) % itemsize:
             raise ValueError(f"the GPU array's {array.dtype} elements are not aligned")
         several = self._backend.has_other_devices
         if several and array.size and (number := self._memory.device_of(array.address)):
@@ -202,12 +200,13 @@ class CudaQueue(Queue):
         if not self._inputs_ready:
             driver.Context.synchronize()  # torch does not say which stream is writing it
             self._inputs_ready = True
+        return array
 
     def run(self, kernel: Kernel, blocks: int, parameters: bytes) -> None:
         if blocks:
-            function, threads = self._backend.function(kernel)
+            launch, threads = self._backend.launcher(kernel)
             self._busy = True
-            function.prepared_async_call((blocks, 1), threads, self._stream, parameters)
+            launch((blocks,), threads, parameters, 0, self._stream)
 
     def download(self, array: Array) -> NDArray[Any]:
         assert isinstance(array, DeviceArray)

@@ -129,7 +129,9 @@ class Memory:
 
 def _drain(returned: deque[tuple[int, Any]]) -> list[tuple[int, Any]]:
     taken = []
-    with contextlib.suppress(IndexError):
-        while True:
+    try:
+        while returned:
             taken.append(returned.pop())
+    except IndexError:
+        pass  # another thread took the last one
     return taken

@@ -1,12 +1,14 @@
 """Keeps freed memory for the next call: allocating, pinning and first touching it are all slow."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from threading import Lock
 from typing import Generic, TypeVar
 
 Block = TypeVar("Block")
 
 
+@lru_cache(1024)
 def size_class(size: int) -> int:
     """The size rounded up to one of four steps in each doubling, and to 4 KiB."""
     step = max(4096, 1 << size.bit_length() >> 3)
@@ -37,6 +39,8 @@ class Pool(Generic[Block]):
 
     def give(self, taken: list[tuple[int, Block]]) -> None:
         """Takes back the blocks, and empties the list."""
+        if not taken:
+            return
         with self._lock:
             while taken:
                 size, block = taken.pop()

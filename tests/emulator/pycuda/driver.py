@@ -80,10 +80,7 @@ class Function:
         self.launch = getattr(library, f"launch_{name}")
         self.get_attribute = lambda _: ctypes.c_int.in_dll(library, f"threads_{name}").value
 
-    def prepare(self, formats):
-        pass
-
-    def prepared_async_call(self, grid, block, stream, parameters):
+    def _launch_kernel(self, grid, block, parameters, shared_size, stream):
         Context.synchronize()
         self.launch(grid[0], parameters, len(parameters))
 
