@@ -31,6 +31,7 @@ Timing: TypeAlias = float | str  # seconds, or why there is no time
 
 BUDGET = 0.05
 LEAST_RUNS = 5
+_DEVICE_RUNS = 9
 _PATIENCE = 0.4  # seconds; calls that use this up get a shorter warm-up, and only three runs
 _PACKAGES = re.compile(
     r"numpy|pillow|scipy|scikit-image|simplejpeg|pycuda|torch(vision)?|cupy.*|opencv.*"
@@ -116,25 +117,46 @@ def kernel_times(call: Callable[[], object], runs: int = LEAST_RUNS) -> dict[str
     from dctcodec.backends.cuda import CudaQueue
 
     launch = CudaQueue.run
-    launches: list[tuple[str, Callable[[], float]]] = []
+    launches: list[tuple[str, _Stopwatch]] = []
 
     def timed_launch(queue: CudaQueue, kernel: Kernel, *arguments: Any) -> None:
-        launches.append((kernel.name, _on_device(queue, lambda: launch(queue, kernel, *arguments))))
+        launches.append((kernel.name, watch := _Stopwatch(queue)))
+        launch(queue, kernel, *arguments)
+        watch.stop()
 
     call()
     times: dict[str, list[float]] = defaultdict(lambda: [0.0] * runs)
     with mock.patch.object(CudaQueue, "run", timed_launch):
         for run in range(runs):
             call()
-            for name, seconds in launches:
-                times[name][run] += seconds()
+            for name, watch in launches:
+                times[name][run] += watch.seconds()
             launches.clear()
     return {name: statistics.median(each) for name, each in times.items()}
 
 
 def kernel_time(call: Callable[[], object]) -> float:
-    """The seconds that a dctcodec call spends in all of its GPU kernels."""
-    return sum(kernel_times(call).values())
+    """The median seconds from the start of a dctcodec call's first kernel to the end of its last.
+
+    The call must not wait for the GPU between them.
+    """
+    from dctcodec.backends.cuda import CudaQueue
+
+    launch, times = CudaQueue.run, []
+    watches: list[_Stopwatch] = []
+
+    def timed_launch(queue: CudaQueue, *arguments: Any) -> None:
+        if not watches:
+            watches.append(_Stopwatch(queue))
+        launch(queue, *arguments)
+        watches[0].stop()
+
+    call()
+    with mock.patch.object(CudaQueue, "run", timed_launch):
+        for _ in range(_DEVICE_RUNS):
+            call()
+            times.append(watches.pop().seconds())
+    return statistics.median(times)
 
 
 def device_copy_time(size: int) -> float:
@@ -144,26 +166,31 @@ def device_copy_time(size: int) -> float:
     queue: Any
     with cuda_backend().queue() as queue:
         copy = queue.scratch(size), queue.scratch(size), size, queue._stream
-        runs = [_on_device(queue, lambda: driver.memcpy_dtod_async(*copy)) for _ in range(9)]
-    return statistics.median(seconds() for seconds in runs)
+        watches = []
+        for _ in range(_DEVICE_RUNS):
+            watches.append(_Stopwatch(queue))
+            driver.memcpy_dtod_async(*copy)
+            watches[-1].stop()
+    return statistics.median(watch.seconds() for watch in watches)
 
 
-def _on_device(queue: Any, enqueue: Callable[[], object]) -> Callable[[], float]:
-    """Enqueues work between two events. Once it is done, the result gives its seconds."""
-    from pycuda import driver
+class _Stopwatch:
+    """Times a queue's work on the GPU, from now to the last `stop`."""
 
-    start, end = driver.Event(), driver.Event()
-    # This copy keeps the stream busy while Python enqueues, which would otherwise be timed too.
-    queue.download(queue.empty((4 << 20,), np.dtype(np.uint8)))
-    start.record(queue._stream)
-    enqueue()
-    end.record(queue._stream)
+    def __init__(self, queue: Any) -> None:
+        from pycuda import driver
 
-    def seconds() -> float:
+        self._start, self._end, self._stream = driver.Event(), driver.Event(), queue._stream
+        # This copy keeps the stream busy while Python enqueues, which would otherwise be timed too.
+        queue.download(queue.empty((4 << 20,), np.dtype(np.uint8)))
+        self._start.record(self._stream)
+
+    def stop(self) -> None:
+        self._end.record(self._stream)
+
+    def seconds(self) -> float:
         with cuda_backend().queue():
-            return float(end.time_since(start)) / 1e3
-
-    return seconds
+            return float(self._end.time_since(self._start)) / 1e3
 
 
 class Failure(str):

@@ -135,7 +135,8 @@ INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
         do {
             float values[STRIP_RUN];
 #pragma unroll
-            for (int i = 0; i < STRIP_RUN; ++i) values[i] = between_rows(upper[i], lower[i], *pair);
+            for (int i = 0; i < STRIP_RUN; ++i)
+                values[i] = between_rows<T>(upper[i], lower[i], *pair);
             strip.append_row(round_and_pack<T>(values), WHOLE_RUNS);
         } while ((++pair)->first == upper_row);
         return pair->first == lower_row;

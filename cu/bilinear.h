@@ -45,13 +45,21 @@ struct SampleNeighbours {
     float first_weight, second_weight;
 };
 
+// A neighbour with no weight is left out, so that it cannot pass on NaN or infinity.
+template <class T>
+INLINE bool counts(float weight) {
+    return !IS_FLOAT<T> || weight != 0;
+}
+
 // `row` is the offset in bytes from that row.
 template <class T>
 INLINE float along_row(int64_t row, const SampleNeighbours& n) {
     const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(n.first + row));
-    return add_weighed(sum, n.second_weight, *reinterpret_cast<const T*>(n.second + row));
+    const T second = *reinterpret_cast<const T*>(n.second + row);
+    return add_weighed(sum, n.second_weight, counts<T>(n.second_weight) ? second : T(0));
 }
 
+template <class T>
 INLINE float between_rows(float upper, float lower, const Neighbours& n) {
-    return fmaf(n.second_weight, lower, n.first_weight * upper);
+    return fmaf(n.second_weight, counts<T>(n.second_weight) ? lower : 0, n.first_weight * upper);
 }

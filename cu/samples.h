@@ -198,4 +198,6 @@ INLINE T& sample_at(const Tensor& t, uint8_t* row, uint32_t i) {
 }
 
 // Where the centre of target pixel i lies among the source's, which are `step` times as many.
-INLINE double source_position(int i, double step) { return fma(i + 0.5, step, -0.5); }
+INLINE double source_position(int i, double step, double origin = -0.5) {
+    return fma(i + 0.5, step, origin);
+}

@@ -13,6 +13,7 @@ constexpr int FILTER_MOST_ROWS = 32;  // of a tile
 constexpr int FILTER_CHUNK = 512;     // samples of a source row that a tile reads at once
 
 struct FilterAxis {
+    double origin;  // the target's edge, from the centre of the source's first pixel
     double step;    // source pixels for each target pixel
     double radius;  // of each triangle
     double spread;  // from the pixel's centre to each triangle's
@@ -78,7 +79,7 @@ struct Triangles {
     };
 
     static INLINE Window window(const FilterAxis& axis, int i, float gain) {
-        const double centre = source_position(i, axis.step);
+        const double centre = source_position(i, axis.step, axis.origin);
         const double left = clamp<double>(centre - axis.spread, 0, axis.source_length - 1);
         const double right = clamp<double>(centre + axis.spread, 0, axis.source_length - 1);
         const int first = greater(int(floor(left - axis.radius)) + 1, 0);

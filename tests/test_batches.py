@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -82,10 +83,18 @@ def test_calls_that_are_not_batches():
     assert dc.decode_batch([]) == dc.encode_batch([]) == []
     with pytest.raises(TypeError, match="not one bytes"):
         dc.decode_batch(pillow_encode(picture()))
+    with pytest.raises(TypeError, match="not one image"):
+        dc.encode_batch(picture())
     with pytest.raises(ValueError, match="on_error"):
         dc.decode_batch([], on_error="skip")
     with pytest.raises(ValueError, match="quality"):
         dc.encode_batch([picture()], on_error="return", quality=0)
+
+
+def test_a_stacked_gpu_array_is_a_batch(to_device):
+    stack = to_device(pictures := np.stack([picture(seed=seed) for seed in range(3)]))
+    foreign = SimpleNamespace(__cuda_array_interface__=stack.__cuda_array_interface__)
+    assert dc.encode_batch(foreign) == list(map(pillow_encode, pictures))
 
 
 def test_endless_input(backend):

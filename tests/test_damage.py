@@ -130,3 +130,12 @@ def test_pillows_pixel_limit_is_a_limit_error(monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     with pytest.raises(dc.LimitError, match="Pillow's limit"):
         dc.decode(data[: data.rindex(b"\xff\xda")] + b"\xff\xd9")
+
+
+def test_a_thumbnail_never_passes_for_the_picture():
+    exif = b"Exif\0\0" + bytes(70_000) + pillow_encode(picture(width=16, height=16))
+    wrapped_length = struct.pack(">H", (len(exif) + 2) % 65536)
+    data = b"\xff\xd8\xff\xe1" + wrapped_length + exif + pillow_encode(picture())[2:]
+    for read in dc.decode, dc.info, dc.transform:
+        with pytest.raises(dc.DecodeError, match="another image starts at byte 70012"):
+            read(data)

@@ -13,7 +13,7 @@ from pictures import (
     pillow_encode,
     random_case,
 )
-from PIL import Image
+from PIL import Image, ImageOps
 
 import dctcodec as dc
 from dctcodec.codec import entropy_decode, scan_jobs
@@ -173,6 +173,16 @@ def test_size_is_a_scaled_decode_and_an_antialiased_resize(backend, size, scale)
     scaled = Image.fromarray(pillow_decode(data, scale=scale))
     expected = np.asarray(scaled.resize(size, Image.Resampling.BILINEAR), int)
     assert np.abs(dc.decode(data, size=size, backend=backend) - expected).max() <= 1
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_size_keeps_the_geometry_where_the_scale_rounds_up(backend, orientation):
+    data, size = pillow_encode(picture("photo", 401, 323), exif=exif_with(orientation)), (39, 39)
+    stored = Image.open(io.BytesIO(data))
+    _, box = stored.draft("RGB", size)
+    expected = ImageOps.exif_transpose(stored.resize(size, Image.Resampling.BILINEAR, box))
+    result = dc.decode(data, size=size, backend=backend)
+    assert np.abs(result - np.asarray(expected, int)).max() <= 1
 
 
 def test_results_can_stay_on_the_gpu(cuda):

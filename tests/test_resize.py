@@ -135,3 +135,11 @@ def test_upscale_field_matches_scipy(place, dtype, shape, size, scale):
     field = samples(shape, dtype)
     exact = interpolate(field, size, mode="reflect") * scale
     assert_nearest(dc.ops.upscale_field(place(field), size, scale), exact, dtype)
+
+
+@pytest.mark.parametrize("method", ["bilinear", "supersample", "antialias"])
+@pytest.mark.parametrize("value", [np.inf, np.nan])
+def test_a_sample_that_is_not_finite_spoils_no_neighbour_at_the_same_size(backend, method, value):
+    depth = np.ones((5, 6), np.float32)
+    depth[2, 3] = value
+    np.testing.assert_array_equal(dc.ops.resize(depth, (6, 5), method, backend=backend), depth)

@@ -34,7 +34,7 @@ VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int 
         upper_row = pair.first;
         T* const target = element<T>(p.target, image, y, 0, 0) + start;
         for (int i = 0; i < count; ++i)
-            target[i] = to_sample<T>(between_rows(upper[i], lower[i], pair));
+            target[i] = to_sample<T>(between_rows<T>(upper[i], lower[i], pair));
     }
 }
 

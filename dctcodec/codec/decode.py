@@ -19,8 +19,10 @@ from dctcodec.codec.reconstruct import CHANNELS, Rendering, reconstruct
 from dctcodec.codec.sources import MAX_PIXELS, Opened, Source, open_jpeg
 from dctcodec.errors import LimitError
 from dctcodec.jpeg.metadata import orientation_of
+from dctcodec.jpeg.orientation import ORIENTATIONS
 from dctcodec.ops.images import as_size
 from dctcodec.ops.resampling import antialias_all
+from dctcodec.ops.separable import Margins
 
 
 def decode(
@@ -73,6 +75,16 @@ class _Picture:
     shape: Hwc  # scaled and upright
     from_pillow: Array | None
     destination: Array | None  # its part of `out`
+
+    def margins(self) -> Margins:
+        """What scaling adds to the upright picture by rounding its size up."""
+        frame, scale = self.file.jpeg.frame, self.rendering.scale
+        if frame.process == "lossless":  # it has no blocks, and is resized to fill its shape
+            return 0, 0
+        transposed, mirror_x, mirror_y = ORIENTATIONS[self.orientation]
+        x = -frame.width % scale / (-scale if mirror_x else scale)
+        y = -frame.height % scale / (-scale if mirror_y else scale)
+        return (y, x) if transposed else (x, y)
 
 
 @dataclass(slots=True)
@@ -133,8 +145,9 @@ class _Decoder:
             scale = next(divisor for divisor in (8, 4, 2, 1) if divisor <= max(room, 1))
         if self.out is not None and index >= len(self.out):
             raise ValueError(f"out has room for only {len(self.out)} pictures")
+        pixels = max(width * height, len(jpeg.data) // 4)  # a video may follow a small picture
         return _Picture(
-            width * height + (self.size[0] * self.size[1] if self.size else 0),
+            pixels + (self.size[0] * self.size[1] if self.size else 0),
             file,
             Rendering(b"".join(jpeg.steps), jpeg.mode, mode, scale),
             orientation,
@@ -184,13 +197,14 @@ class _Decoder:
     def _deliver(self, queue: Queue, pictures: list[_Picture], canvas: Canvas) -> list[Array]:
         if not self.size:
             return canvas.results()
+        margins = [picture.margins() for picture in pictures]
         if isinstance(self.out, DeviceArray):
             queue.read(self.out)  # waits for whoever may still be using it
             results = [as_array(picture.destination) for picture in pictures]
             targets = results if self.layout == "HWC" else [r.transpose(1, 2, 0) for r in results]
-            antialias_all(queue, canvas.pictures, targets)
+            antialias_all(queue, canvas.pictures, targets, margins)
             return results
         shapes = [(*self.size[::-1], picture.shape[2]) for picture in pictures]
         resized = Canvas(queue, shapes, self.layout == "CHW", self.output == "cuda")
-        antialias_all(queue, canvas.pictures, resized.pictures)
+        antialias_all(queue, canvas.pictures, resized.pictures, margins)
         return resized.results()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dctcodec.arrays import Array, on_device
+from dctcodec.arrays import Array, DeviceArray, as_array, on_device
 from dctcodec.backends import choose
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.batches import Pipeline, Work
@@ -23,6 +23,8 @@ from dctcodec.jpeg.frame import LONGEST_SIDE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata, given_fields
 from dctcodec.ops import decimate
 from dctcodec.targets.goals import check_targets, goal_for
+
+_AT_REST = (tuple, list, np.ndarray, DeviceArray, Sequence)  # the last is slow to test for
 
 
 def encode(
@@ -67,6 +69,7 @@ def encode(
 
 def encode_batch(images: Iterable[Any], on_error: str = "raise", **options: Any) -> list[Any]:
     """`encode` of each image, in order. `on_error="return"` puts an exception in its slot."""
+    images = _as_batch(images)
     return _Encoder(**options).pipeline(images).batch(images, on_error)
 
 
@@ -74,7 +77,18 @@ def encode_iter(
     images: Iterable[Any], on_error: str = "raise", *, batch_size: int = 16, **options: Any
 ) -> Iterator[Any]:
     """Like `encode_batch`, for endless input: it takes `batch_size` images at a time."""
+    images = _as_batch(images)
     return _Encoder(**options).pipeline(images).stream(images, on_error, batch_size)
+
+
+def _as_batch(images: Any) -> Any:
+    """An array is a stack of images, unless it can only be meant as one."""
+    if not isinstance(images, np.ndarray) and not hasattr(images, "__cuda_array_interface__"):
+        return images
+    stack = as_array(images)
+    if stack.ndim == 3 and stack.shape[2] in (3, 4):
+        raise TypeError(f"a batch is a list of images, not one image of shape {stack.shape}")
+    return stack
 
 
 class _Picture(NamedTuple):
@@ -132,7 +146,7 @@ class _Encoder:
         recipe_for("L", *self._choices)  # wrong options are the call's fault, and not an image's
 
     def pipeline(self, images: Iterable[Any] = ()) -> Pipeline[_Picture, bytes]:
-        plan = self._plan if isinstance(images, Sequence | np.ndarray) else self._plan_a_copy
+        plan = self._plan if isinstance(images, _AT_REST) else self._plan_a_copy
         if self.target_psnr is None and self.target_bytes is None:
             return Pipeline(plan, self._encode)
         check_targets(self.target_psnr, self.target_bytes, self.quality)

@@ -62,7 +62,7 @@ def parse(data: bytes) -> Jpeg:
     huffman_tables = _NO_TABLES[:]
     restart_interval = uncoded = 0
     size, end = len(data), 2
-    cut_short = ""
+    cut_short, within_image = "", False
 
     while not cut_short:
         prefix, marker, length = _MARKER_AND_LENGTH(data, end) if end + 4 <= size else (0, 0, 0)
@@ -70,11 +70,19 @@ def parse(data: bytes) -> Jpeg:
             found = _NEXT_MARKER.search(data, end)
             end = found.start() if found else size
             _, marker, length = _MARKER_AND_LENGTH(data[end : end + 4].ljust(4, b"\xff"))
-        if marker in (EOI, SOI):
+        if SOI <= marker <= EOI:
             if scans:
                 break
-            end += 2  # a stream may hold its tables in an image of their own (B.5)
+            # A stream may hold its tables in an image of their own (B.5). An image within an
+            # image is a thumbnail, which must not pass for the picture.
+            if marker == SOI and within_image:
+                raise DecodeError(
+                    f"another image starts at byte {end}, among this one's headers: "
+                    "the length of a segment before it is damaged"
+                )
+            within_image, end = False, end + 2
             continue
+        within_image = True
         start, end = end + 4, end + 2 + length
         if end > size:
             cut_short = f"the file is truncated at byte {size}"

@@ -17,7 +17,7 @@ from dctcodec.ops.images import (
     look_up,
     make_image,
 )
-from dctcodec.ops.separable import Footprint, plan_filter
+from dctcodec.ops.separable import Footprint, Margins, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc, remembered, tensor
@@ -56,15 +56,21 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
     return make_image(stage, field, as_size(size), backend)
 
 
-def antialias_all(queue: Queue, sources: Sequence[Array], targets: Sequence[Array]) -> None:
+def antialias_all(
+    queue: Queue,
+    sources: Sequence[Array],
+    targets: Sequence[Array],
+    margins: Sequence[Margins] = (),
+) -> None:
     """Resizes each source into its target as method="antialias" does, in one launch.
 
     They are HW or HWC uint8 arrays in the queue's memory, with any sizes and strides, and each
     pair has the same number of channels.
     """
     jobs, tiles = [], 0
-    for source, target in zip(sources, targets, strict=True):
-        job, count = plan_filter(_antialias, source, target, tiles)
+    margins = margins or [(0, 0)] * len(sources)
+    for source, target, own in zip(sources, targets, margins, strict=True):
+        job, count = plan_filter(_antialias, source, target, tiles, margins=own)
         jobs.append(job)
         tiles += count
     if jobs:
@@ -101,13 +107,13 @@ def _resample(footprint: Footprint, queue: Queue, source: Array, target: Array) 
     queue.run(_RESAMPLE, tiles, job)
 
 
-def _supersample(source: int, target: int) -> tuple[float, float, float]:
+def _supersample(source: float, target: int) -> tuple[float, float, float]:
     step = source / target
     weight = min(max((step - 1) / 2, 0), 1)
     return step, 1, weight / (0.5 + weight)
 
 
-def _antialias(source: int, target: int) -> tuple[float, float, float]:
+def _antialias(source: float, target: int) -> tuple[float, float, float]:
     step = source / target
     return step, max(step, 1), 0
 

@@ -10,7 +10,10 @@ from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered, tensor
 
 # From the source's length and the target's to a FilterAxis's step, radius and spread.
-Footprint: TypeAlias = Callable[[int, int], tuple[float, float, float]]
+Footprint: TypeAlias = Callable[[float, int], tuple[float, float, float]]
+
+# In x and y, the part of the source's last pixel that is no picture; if negative, of its first.
+Margins: TypeAlias = tuple[float, float]
 
 ENOUGH_BLOCKS = 1400  # to keep a large GPU busy; more tiles would only repeat their planning
 
@@ -28,21 +31,22 @@ def plan_filter(
     target: Array,
     first: int = 0,
     cell: tuple[int, int] = (0, 0),
+    margins: Margins = (0, 0),
 ) -> tuple[bytes, int]:
     """A packed FilterJob whose tiles are numbered from `first`, and how many it has."""
-    fields, tiles = _plan_tiles(footprint, source.shape, target.shape, cell)
+    fields, tiles = _plan_tiles(footprint, source.shape, target.shape, cell, margins)
     return _JOB.pack_in_order(tensor(source), tensor(target), *fields, first), tiles
 
 
 @remembered
 def _plan_tiles(
-    footprint: Footprint, source: Shape, target: Shape, cell: tuple[int, int]
+    footprint: Footprint, source: Shape, target: Shape, cell: tuple[int, int], margins: Margins
 ) -> tuple[tuple[bytes | int, ...], int]:
     """A FilterJob's axes and tiling, and how many tiles that makes."""
     images, source_height, source_width, channels = nhwc(source)
     _, height, width, _ = nhwc(target)
-    x, columns = _axis(footprint, source_width, width, channels, cell[0])
-    y, _ = _axis(footprint, source_height, height, channels, cell[1])
+    x, columns = _axis(footprint, source_width, width, channels, cell[0], margins[0])
+    y, _ = _axis(footprint, source_height, height, channels, cell[1], margins[1])
     across = -(-width // columns)
     rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS), 1), _MOST_ROWS)
     down = -(-height // rows)
@@ -51,10 +55,11 @@ def _plan_tiles(
 
 @remembered
 def _axis(
-    footprint: Footprint, source: int, target: int, channels: int, cell: int
+    footprint: Footprint, source: int, target: int, channels: int, cell: int, margin: float
 ) -> tuple[bytes, int]:
     """A packed FilterAxis, and how many of its windows a tile can read in one chunk."""
-    step, radius, spread = footprint(source, target)
+    step, radius, spread = footprint(source - abs(margin), target)
     windows = int((_CHUNK // channels - 2 * (radius + spread)) / step) + 1
-    axis = _AXIS.pack_in_order(step, radius, spread, 1 / radius, cell, source, target)
+    origin = max(-margin, 0) - 0.5
+    axis = _AXIS.pack_in_order(origin, step, radius, spread, 1 / radius, cell, source, target)
     return axis, max(1, min(windows, _TILE_SAMPLES // channels))

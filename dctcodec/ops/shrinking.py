@@ -129,11 +129,11 @@ def _filter(
     queue.run(kernel, tiles, kernel.parameters.pack_in_order(job, reduction))
 
 
-def _cells(source: int, target: int) -> tuple[float, float, float]:
+def _cells(source: float, target: int) -> tuple[float, float, float]:
     cell, spare = divmod(source, target)
     return cell, (cell + spare) / 2, 0
 
 
-def _pieces(source: int, target: int) -> tuple[float, float, float]:
+def _pieces(source: float, target: int) -> tuple[float, float, float]:
     longest = min(source - target + 1, _PIECE)
     return longest, longest / 2, 0
