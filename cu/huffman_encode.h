@@ -164,9 +164,10 @@ struct BlockCoder {
     // A value goes as its size and that many bits, inverted if it is negative (F.1.2.1).
     template <class Sink>
     static INLINE void put_value(Sink& sink, int entries, int value, int shift) {
-        const int sign = value >> 31, magnitude = ((value ^ sign) - sign) >> shift;
+        const int sign = value >> 31, magnitude = (value < 0 ? -value : value) >> shift;
         const int size = bit_length(magnitude);
-        sink.symbol(entries + size, (magnitude ^ sign) & ((1 << size) - 1), size);
+        const uint32_t bits = shift ? magnitude ^ sign : value + sign;  // the same, but sooner
+        sink.symbol(entries + size, bits & ((1u << size) - 1), size);
     }
 
     template <class Sink>
@@ -238,7 +239,7 @@ template <class Writer>
 struct Coded : Writer {
     const uint32_t* book;
 
-    INLINE void symbol(int entry, uint32_t bits, int size) {
+    INLINE void symbol(unsigned entry, uint32_t bits, int size) {
         this->raw(book[entry] >> 8 << size | bits, (book[entry] & 255) + size);
     }
 };

@@ -103,11 +103,18 @@ INLINE void code_as(ScanKind kind, const EncodeBatch& batch, const Part& part, S
                    });
 }
 
+// Sequential scans have a function to themselves, so that their loop keeps its values in registers.
+template <bool IS_SEQUENTIAL, class Sink>
+VECTORISED void code_apart(const EncodeBatch& batch, const Part& part, Sink& result) {
+    Sink sink = result;
+    code_as(IS_SEQUENTIAL ? SEQUENTIAL : kind_of(batch.jobs[part.job].shape), batch, part, sink);
+    result = sink;
+}
+
 template <class Sink>
-INLINE void code(const EncodeBatch& batch, const Part& part, Sink& sink) {
-    const ScanKind kind = kind_of(batch.jobs[part.job].shape);
-    if (kind == SEQUENTIAL) code_as(SEQUENTIAL, batch, part, sink);
-    else code_as(kind, batch, part, sink);
+void code(const EncodeBatch& batch, const Part& part, Sink& sink) {
+    if (batch.jobs[part.job].shape.progressive) code_apart<false>(batch, part, sink);
+    else code_apart<true>(batch, part, sink);
 }
 
 VECTORISED void note_part(const EncodeBatch& batch, const Part& part) {
@@ -125,7 +132,7 @@ struct Tally {
     INLINE void raw(uint32_t, int) {}
 };
 
-VECTORISED void count_part(const EncodeBatch& batch, const Part& part) {
+void count_part(const EncodeBatch& batch, const Part& part) {
     Tally tally = {};
     code(batch, part, tally);
     uint32_t* const totals = batch.books[batch.jobs[part.job].book].entries;
@@ -146,7 +153,7 @@ struct BitWriter {
     }
 };
 
-VECTORISED void pack_part(const EncodeBatch& batch, Part& part) {
+void pack_part(const EncodeBatch& batch, Part& part) {
     thread_local const std::unique_ptr<uint8_t[]> memory(
         new uint8_t[STRETCH_BLOCKS * MOST_BLOCK_BITS / 8 + 32]());
     uint8_t* const start = memory.get();
