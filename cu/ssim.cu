@@ -5,7 +5,8 @@ constexpr int THREADS = 256;
 constexpr int RUN = SSIM_TILE * SSIM_TILE / THREADS;
 
 // A run of neighbouring windows shares most of its samples, so one thread filters them together.
-template <class Read> INLINE void filter_run(Moments<float> (&run)[RUN], const Read& read) {
+template <class Read>
+INLINE void filter_run(Moments<float> (&run)[RUN], const Read& read) {
 #pragma unroll
     for (int i = 0; i < RUN + SSIM_WINDOW - 1; ++i) {
         const Moments<float> m = read(i);
@@ -15,11 +16,41 @@ template <class Read> INLINE void filter_run(Moments<float> (&run)[RUN], const R
     }
 }
 
+template <class T>
+INLINE float sum_wide_tile(const SimilarityTile<T>& tile, WideTile& wide) {
+#pragma unroll 1
+    for (int i = threadIdx.x; i < SSIM_SPAN * SSIM_SPAN; i += THREADS)
+        tile.read(i / SSIM_SPAN, i % SSIM_SPAN, wide);
+    __syncthreads();
+
+    const int x = threadIdx.x % SSIM_TILE;
+    float sum = 0;
+    if (x < tile.columns)
+        for (int y = threadIdx.x / SSIM_TILE; y < tile.rows; y += THREADS / SSIM_TILE)
+            sum += wide.similarity(y, x, [](const double* at) { return *at; });
+    return block_sum<THREADS>(sum);
+}
+
+union Workspace {
+    struct {  // the odd widths spread a column over the banks
+        float2 samples[SSIM_SPAN][SSIM_SPAN + 1];
+        Moments<float> filtered[SSIM_SPAN][SSIM_TILE + 1];
+    } usual;
+    WideTile wide;
+};
+
+// So that the registers for wide tiles do not crowd out the usual ones.
+#if __CUDA_ARCH__ == 750  // which has room for only 1,024 threads
+constexpr int RESIDENT_BLOCKS = 4;
+#else
+constexpr int RESIDENT_BLOCKS = 5;
+#endif
+
 // A thread block for each tile: load it, filter along the rows, then down the columns.
-KERNEL(THREADS) similarity(const Similarity p) {
-    // The odd widths spread a column over the banks.
-    __shared__ float2 samples[SSIM_SPAN][SSIM_SPAN + 1];
-    __shared__ Moments<float> filtered[SSIM_SPAN][SSIM_TILE + 1];
+KERNEL(THREADS, RESIDENT_BLOCKS) similarity(const Similarity p) {
+    __shared__ Workspace workspace;
+    auto& samples = workspace.usual.samples;
+    auto& filtered = workspace.usual.filtered;
     with_measured_type(p.a.type, [&](auto zero) {
         const SimilarityTile<decltype(zero)> tile(p, blockIdx.x);
 #pragma unroll 4
@@ -47,6 +78,7 @@ KERNEL(THREADS) similarity(const Similarity p) {
         for (int j = 0; j < RUN; ++j)
             if (y + j < tile.rows && x < tile.columns) sum += tile.similarity(run[j]);
         sum = block_sum<THREADS>(sum);
+        if (sum != sum) sum = sum_wide_tile(tile, workspace.wide);
         if (threadIdx.x == 0) p.sums[blockIdx.x] = sum;
     });
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
@@ -173,19 +174,37 @@ def ssim(
 
 def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Array, Array]:
     a, b = as_samples(first), as_samples(second)
-    if a.shape != b.shape:
-        raise ValueError(f"the images differ in shape: {a.shape} and {b.shape}")
+    if a is not first or b is not second:
+        _check_sources(first, second, luma)
+    if (shape := a.shape) != b.shape:
+        raise ValueError(f"the images differ in shape: {shape} and {b.shape}")
     if a.dtype != b.dtype:
         raise TypeError(f"the images differ in type: {a.dtype} and {b.dtype}; convert one of them")
     if a.dtype not in _SUM_TYPES:
         raise TypeError(f"images must be uint8, uint16, int16, float32 or float64, not {a.dtype}")
-    if not 2 <= a.ndim <= 4 or 0 in a.shape:
-        raise ValueError(f"images must be HW, HWC or NHWC and not empty, but have shape {a.shape}")
+    if not 2 <= a.ndim <= 4 or 0 in shape:
+        raise ValueError(f"images must be HW, HWC or NHWC and not empty, but have shape {shape}")
     if by not in _SUMMED_AXES:
         raise ValueError(f'by must be None, "channel", "image" or "block", not {by!r}')
     if luma and nhwc(a.shape)[3] not in (1, 3):
         raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a.shape)[3]} channels")
     return a, b
+
+
+def _check_sources(first: Any, second: Any, luma: bool) -> None:
+    """What conversion to arrays hides: file names, and the colour spaces of Pillow images."""
+    modes = []
+    for image in first, second:
+        if isinstance(image, str | bytes | os.PathLike):
+            raise TypeError(
+                "measures take arrays or Pillow images, not files: use dc.decode or Image.open"
+            )
+        if isinstance(mode := getattr(image, "mode", None), str):  # a torch tensor's is a method
+            modes.append(mode)
+    if len(set(modes)) > 1:
+        raise TypeError(f"the images differ in mode: {' and '.join(modes)}; convert one of them")
+    if luma and modes and modes[0] in ("YCbCr", "HSV", "LAB"):
+        raise ValueError(f"luma=True needs grey or RGB images, not {modes[0]}")
 
 
 def _data_range(image: Array, given: float | None) -> float:

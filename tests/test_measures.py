@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -187,6 +188,30 @@ def test_ssim_survives_flat_areas_and_large_offsets(place):
         assert dc.ssim(place(x), place(y), data_range) == expected
 
 
+@pytest.mark.parametrize("step", [1, 2, 5, 80, 1e4])
+def test_ssim_across_a_step_beyond_the_range(place, step):
+    a = np.zeros((64, 64), np.float32)
+    a[:, 45:] = step
+    b = a + noise(a.shape, np.float32) / 30
+    assert dc.ssim(place(a), place(b), 1) == pytest.approx(reference_ssim(a, b, 1), abs=1e-4)
+
+
+def test_ssim_with_hot_pixels(place):
+    a, b = (x // 2000 + 500 for x in pair((53, 75, 3), np.uint16))
+    a[::32, ::32] = b[::32, ::32] = 65535
+    assert dc.ssim(place(a), place(b), 1023) == pytest.approx(reference_ssim(a, b, 1023), abs=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("no_data", [-9999, np.finfo(np.float32).min])
+def test_ssim_with_a_band_of_no_data(place, dtype, no_data):
+    a, b = (x / 5 for x in pair((64, 50), dtype))
+    a[:20] = b[:20] = -9999  # as far as scikit-image's own doubles reach
+    expected = pytest.approx(reference_ssim(a, b, 1), abs=1e-4)
+    a[:20] = b[:20] = no_data
+    assert dc.ssim(place(a), place(b), 1) == expected
+
+
 def test_ssim_breakdowns(place):
     a = noise((2, 20, 50, 3))
     b = a // np.array([[[[2, 3, 4]]], [[[5, 6, 7]]]], np.uint8)
@@ -197,6 +222,7 @@ def test_ssim_breakdowns(place):
 
 
 GREY = np.zeros((12, 12), np.uint8)
+RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
 
 
 @pytest.mark.parametrize(
@@ -206,6 +232,11 @@ GREY = np.zeros((12, 12), np.uint8)
         (lambda: dc.mse(GREY, GREY.astype(np.uint16)), TypeError, "differ in type"),
         (lambda: dc.mse(GREY + 0j, GREY + 0j), TypeError, "complex128"),
         (lambda: dc.mse(GREY, Image.new("P", (12, 12))), TypeError, "palette"),
+        (lambda: dc.mse(RGB, YCBCR), TypeError, "differ in mode: RGB and YCbCr"),
+        (lambda: dc.ssim(YCBCR, RGB), TypeError, "differ in mode"),
+        (lambda: dc.psnr(YCBCR, YCBCR, luma=True), ValueError, "not YCbCr"),
+        (lambda: dc.psnr("a.png", "other.png"), TypeError, "not files"),
+        (lambda: dc.psnr(GREY, Path("b.png")), TypeError, "not files"),
         (lambda: dc.mse(GREY[0], GREY[0]), ValueError, "HW, HWC or NHWC"),
         (lambda: dc.mse(GREY[:0], GREY[:0]), ValueError, "not empty"),
         (lambda: dc.mse(GREY, GREY, by="row"), ValueError, "by must be"),

@@ -4,7 +4,27 @@
 
 namespace {
 
-template <class T> VECTORISED void sum_tile(const Similarity& p, int64_t index) {
+typedef double Double4 __attribute__((vector_size(32)));
+
+template <class T>
+VECTORISED float sum_wide_tile(const Similarity& p, int64_t index) {
+    const SimilarityTile<T> tile(p, index);
+    WideTile wide;
+    for (int y = 0; y < tile.rows + SSIM_WINDOW - 1; ++y)
+        for (int x = 0; x < SSIM_SPAN; ++x) tile.read(y, x, wide);
+
+    const auto four = [](const double* at) INLINE_LAMBDA { return load<Double4>(at); };
+    double sum = 0;
+    for (int x = 0; x < tile.columns; x += 4) {
+        Double4 sums = {};
+        for (int y = 0; y < tile.rows; ++y) sums += wide.similarity(y, x, four);
+        for (int i = 0; i < lesser(4, tile.columns - x); ++i) sum += sums[i];
+    }
+    return sum;
+}
+
+template <class T>
+VECTORISED void sum_tile(const Similarity& p, int64_t index) {
     const SimilarityTile<T> tile(p, index);
     const int rows = tile.rows + SSIM_WINDOW - 1;
     float s[SSIM_SPAN][SSIM_SPAN], d[SSIM_SPAN][SSIM_SPAN];
@@ -29,7 +49,7 @@ template <class T> VECTORISED void sum_tile(const Similarity& p, int64_t index) 
         }
         for (int i = 0; i < lesser(8, tile.columns - x); ++i) sum += sums[i];
     }
-    p.sums[index] = sum;
+    p.sums[index] = sum == sum ? sum : sum_wide_tile<T>(p, index);
 }
 
 }  // namespace
