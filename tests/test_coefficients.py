@@ -69,7 +69,8 @@ def test_values_that_jpeg_cannot_hold_are_named(backend, index, value, kind, mes
     [
         ({"width": 200}, r"planes\[0\] must have shape"),
         ({"mode": "L"}, "1 components"),
-        ({"qtables": [np.zeros((8, 8), int)] * 3}, "qtables"),
+        ({"qtables": [np.full((8, 8), -1)] * 3}, "qtables"),
+        ({"qtables": [np.full((8, 8), 65536)] * 3}, "qtables"),
         ({"sampling": ((3, 1), (2, 1), (1, 1))}, "divide"),
     ],
 )
@@ -77,3 +78,11 @@ def test_parts_that_disagree_are_named(change, message):
     coefficients = dc.read_coefficients(pillow_encode(picture()))
     with pytest.raises(ValueError, match=message):
         dc.write_coefficients(replace(coefficients, **change))
+
+
+def test_a_step_of_zero_is_written_back():
+    data = bytearray(pillow_encode(picture()))
+    data[data.index(b"\xff\xdb") + 68] = 0
+    coefficients = dc.read_coefficients(data)
+    assert coefficients.qtables[0][7, 7] == 0
+    assert dc.write_coefficients(coefficients) == data

@@ -158,7 +158,8 @@ def _checked(given: Coefficients) -> Coefficients:
         raise ValueError(f"the factors in sampling must divide each other, and are {sampling}")
     shapes = block_counts(width, height, sampling)
     planes = [_as_plane(place, given.planes[place], shape) for place, shape in enumerate(shapes)]
-    qtables = [as_table(table, 65535) for table in given.qtables]
+    # Some files have steps of 0, which decoders accept, and nothing here divides by them.
+    qtables = [as_table(table, 0, 65535) for table in given.qtables]
     return Coefficients(width, height, planes, qtables, sampling, given.mode, given.metadata)
 
 

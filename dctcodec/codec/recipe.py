@@ -128,16 +128,18 @@ def as_tables(qtables: Any) -> tuple[bytes, ...]:
     tables = [qtables[key] for key in sorted(qtables)] if isinstance(qtables, dict) else qtables
     if not np.iterable(tables) or not 1 <= len(tables := list(tables)) <= 4:
         raise ValueError("qtables must be a list of 1 to 4 tables")
-    return tuple(as_table(table, 32767).tobytes() for table in tables)
+    return tuple(as_table(table, 1, 32767).tobytes() for table in tables)
 
 
-def as_table(table: Any, most_step: int) -> NDArray[np.uint16]:
+def as_table(table: Any, least_step: int, most_step: int) -> NDArray[np.uint16]:
     steps = np.asarray(table)
     if steps.shape not in ((64,), (8, 8)):
         raise ValueError(f"each of qtables must have 64 or 8x8 steps, not shape {steps.shape}")
     if steps.dtype.kind not in "iu":
         raise TypeError(f"the steps in qtables must be whole numbers, not {steps.dtype}")
-    if not 1 <= steps.min() <= steps.max() <= most_step:
-        wrong = steps.min() if steps.min() < 1 else steps.max()
-        raise ValueError(f"the steps in qtables must be from 1 to {most_step}, not {wrong}")
+    if not least_step <= steps.min() <= steps.max() <= most_step:
+        wrong = steps.min() if steps.min() < least_step else steps.max()
+        raise ValueError(
+            f"the steps in qtables must be from {least_step} to {most_step}, not {wrong}"
+        )
     return steps.astype(np.uint16).reshape(8, 8)
