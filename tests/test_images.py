@@ -1,11 +1,12 @@
 """Any image can be encoded, and still looks the same."""
 
 import io
+import struct
 
 import numpy as np
 import pytest
-from pictures import assert_same, exif_with, picture, pillow_decode, pillow_encode
-from PIL import Image, ImageCms, ImageOps
+from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 import dctcodec as dc
 
@@ -117,3 +118,72 @@ def test_a_jpeg_path_is_read_by_the_chosen_backend(tmp_path, monkeypatch):
     (path := tmp_path / "a.jpg").write_bytes(data := pillow_encode(picture()))
     monkeypatch.setenv("DCTCODEC_BACKEND", "not to be consulted")
     assert dc.encode(path, backend="cpu") == pillow_encode(pillow_decode(data))
+
+
+@pytest.mark.parametrize("step", ["_open", "load"])
+def test_any_failure_in_pillow_is_one_images_error(tmp_path, monkeypatch, step):
+    def fail(self):
+        raise error
+
+    Image.fromarray(picture()).save(path := tmp_path / "a.png")
+    with Image.open(path) as opened:
+        monkeypatch.setattr(PngImagePlugin.PngImageFile, step, fail)
+        error = RuntimeError("no luck")
+        bad = opened if step == "load" else path
+        good, *failures = dc.encode_batch([picture(), path, bad], on_error="return")
+    assert good == pillow_encode(picture())
+    assert all(isinstance(e, dc.DecodeError) and "a.png: no luck" in str(e) for e in failures)
+    error = MemoryError()
+    with pytest.raises(MemoryError):
+        dc.encode(path)
+
+
+def grey_tiff(values, bits, photometric):
+    if bits == 12:
+        data = bytes.fromhex("".join(f"{value:03x}" for value in values.flat))
+    else:
+        data = values.astype("<u2").tobytes()
+    height, width = values.shape
+    tags = {256: width, 257: height, 258: bits, 262: photometric, 273: 8, 279: len(data)}
+    fields = b"".join(struct.pack("<HHII", tag, 4, 1, value) for tag, value in tags.items())
+    start = b"II*\0" + struct.pack("<I", 8 + len(data))
+    return start + data + struct.pack("<H", len(tags)) + fields + bytes(4)
+
+
+@pytest.mark.parametrize(("bits", "photometric"), [(12, 1), (16, 0), (16, 1)])
+def test_deep_tiffs_look_the_same(tmp_path, bits, photometric):
+    values = np.arange(1 << bits).reshape(-1, 64)
+    (path := tmp_path / "a.tif").write_bytes(grey_tiff(values, bits, photometric))
+    light = values / values.max() if photometric else 1 - values / values.max()
+    expected = pillow_encode(np.rint(255 * light).astype(np.uint8), quality=100)
+    assert dc.encode(path, 100) == expected
+    assert dc.encode(Image.open(io.BytesIO(path.read_bytes())), 100) == expected
+
+
+def test_no_density_is_made_up():
+    data = pillow_encode(picture(), exif=exif_with(1))
+    Image.fromarray(picture()).save(tiff := io.BytesIO(), "TIFF")
+    for file in io.BytesIO(data[:2] + data[20:]), tiff:  # the JPEG has no JFIF segment
+        assert dc.info(dc.encode(Image.open(file), metadata="all")).dpi is None
+    stated = Image.open(io.BytesIO(pillow_encode(picture(), exif=exif_with(1), dpi=(72, 72))))
+    assert dc.info(dc.encode(stated, metadata="all")).dpi == (72, 72)
+
+
+def test_a_cropped_pillow_image_leaves_its_previews_behind():
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "A camera", 0x8769: {0x927C: b"SECRET"}})
+    xmp = b"<r><xmp:Thumbnails>SECRET</xmp:Thumbnails></r>"
+    data = pillow_encode(picture(), exif=exif.tobytes() + b"SECRET", xmp=xmp)
+    image = Image.open(io.BytesIO(data))
+    assert dc.encode(image, metadata="all").count(b"SECRET") == 3
+    cropped = dc.encode(image.crop((0, 0, 20, 20)), metadata="all")
+    assert b"SECRET" not in cropped
+    assert dict(Image.open(io.BytesIO(cropped)).getexif()) == {0x0112: 6, 0x010F: "A camera"}
+
+
+@pytest.mark.parametrize("size", [(3, 100), (7, 7), (100, 5), (1, 1)])
+@pytest.mark.parametrize("scale", [2, 4, 8])
+def test_pillow_scales_an_arithmetic_file_with_a_short_side(size, scale):
+    data = libjpeg("jpegtran -arithmetic", pillow_encode(picture("noise", *size)))
+    expected = Image.open(io.BytesIO(libjpeg(f"djpeg -scale 1/{scale}", data)))
+    assert_same(dc.decode(data, scale=scale), np.asarray(expected))

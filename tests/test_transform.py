@@ -111,3 +111,73 @@ def test_a_crop_leaves_no_preview_in_strips_or_in_xmp():
 def test_a_crop_keeps_the_cameras_fields():
     cropped = dc.transform(pillow_encode(picture(), exif=exif_with(3)), crop=(0, 0, 16, 16))
     assert dict(Image.open(io.BytesIO(cropped)).getexif()) == {0x0112: 3, 0x010F: "A camera"}
+
+
+def exif_fields(data):
+    exif = Image.open(io.BytesIO(data)).getexif()
+    found = {**exif, **exif.get_ifd(0x8769), **exif.get_ifd(0x8825), **exif.get_ifd(0xA005)}
+    return {tag: value for tag, value in found.items() if tag not in (0x8769, 0x8825, 0xA005)}
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_crop_keeps_long_text_and_drops_hidden_pictures(order):
+    preview = pillow_encode(picture("flat", 8, 8, 1), optimize=True)
+    exif = Image.Exif()
+    exif.endian = order
+    exif.update({0x010E: "word " * 200, 0x011A: 72.5, 0x9C9C: ("note " * 200).encode("utf-16le")})
+    exif[0x8769] = {0x9286: b"ASCII\0\0\0" + b"c" * 601, 0xA005: {1: "R98"}}
+    exif[0x8769].update(dict.fromkeys([0x9003, 0x9004], "2020:01:01 00:00:00"))
+    exif[0x8825] = {2: (51.0, 30.0, 0.0), 0x1C: b"ASCII\0\0\0" + b"a" * 600}
+    expected = exif_fields(pillow_encode(picture(), exif=exif))
+    exif.update({0x9C9B: preview, 0xD000: preview, 0xD001: b"SECRET" * 100})
+    exif[0x8769][0x927C] = b"SECRET"
+    cropped = dc.transform(pillow_encode(picture(), exif=exif), crop=(0, 0, 16, 16))
+    assert exif_fields(cropped) == expected
+    assert b"SECRET" not in cropped
+    assert preview not in cropped
+
+
+def test_fields_that_share_their_bytes_do_not_multiply():
+    fields = directory((0x112, 3, 1, 6 << 16), *[(0xD000 + i, 3, 30000, 8) for i in range(300)])
+    exif = b"Exif\0\0MM\0*\0\0\0\x08" + fields + bytes(60000)
+    cropped = dc.info(dc.transform(pillow_encode(picture(), exif=exif), crop=(0, 0, 8, 8)))
+    assert len(cropped.exif) <= len(exif)
+    assert cropped.orientation == 6
+
+
+def test_a_crop_keeps_the_whole_fields_of_damaged_exif():
+    broken = (0x10E, 2, 99, 9999), (0x110, 77, 1, 0), (0x8769, 4, 1, 8), (0x8825, 4, 1, 9999)
+    fields = directory((0x10F, 2, 3, int.from_bytes(b"me\0\0")), *broken, (0x131, 2, 1, 0))
+    data = pillow_encode(picture(), exif=b"Exif\0\0MM\0*\0\0\0\x08" + fields[:-9], dpi=(72, 72))
+    cropped = Image.open(io.BytesIO(dc.transform(data, crop=(0, 0, 8, 8))))
+    assert cropped.getexif()[0x10F] == "me"
+
+
+def test_nothing_points_to_a_trailer_that_is_dropped():
+    xmp = b"""<r GCamera:MotionPhoto="1" GCamera:MicroVideoOffset='5' a="kept" hdrgm:Version="1.0">\
+<Container:Directory><rdf:li><Container:Item Item:Length="50"/></rdf:li></Container:Directory>\
+<Camera:MotionPhoto>1</Camera:MotionPhoto><b>kept</b></r>"""
+    announcement = b"\xff\xe2\0\x22urn:iso:std:iso:ts:21496:-1" + bytes(5)
+    data = pillow_encode(picture(), xmp=xmp, extra=announcement) + bytes(50)
+    assert dc.info(data).xmp == xmp
+    for copy in dc.transform(data), dc.encode(Image.open(io.BytesIO(data)), metadata="all"):
+        assert dc.info(copy).xmp == b'<r a="kept"><b>kept</b></r>'
+        assert b"21496" not in copy
+
+
+def test_a_gain_map_keeps_its_own_description():
+    data = pillow_encode(picture(), xmp=b'<r hdrgm:Version="1.0" hdrgm:GainMapMax="2"/>')
+    assert dc.transform(data) == data
+
+
+def test_dots_per_centimetre_are_kept():
+    data = bytearray(pillow_encode(picture("photo", 96, 64), dpi=(118, 40)))
+    data[13] = 2  # JFIF's unit
+    image = Image.open(io.BytesIO(data))
+    for copy, expected in [
+        (dc.transform(data, rotate=90), (2, (40, 118))),
+        (dc.encode(image, metadata="all"), (2, (118, 40))),
+        (dc.encode(image, metadata="all", dpi=300), (1, (300, 300))),
+    ]:
+        info = Image.open(io.BytesIO(copy)).info
+        assert (info["jfif_unit"], info["jfif_density"]) == expected

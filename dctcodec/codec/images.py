@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from dctcodec.arrays import Array, as_array
 from dctcodec.codec.decode import decode
+from dctcodec.codec.pillow_images import metadata_of, reading, samples_of
 from dctcodec.codec.reconstruct import CHANNELS
 from dctcodec.codec.sources import read_source
-from dctcodec.errors import DecodeError, LimitError
-from dctcodec.jpeg import exif
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata
 from dctcodec.jpeg.parse import parse
 
@@ -26,9 +24,6 @@ Colour: TypeAlias = str | int | tuple[int, int, int]
 _BYTE = np.dtype(np.uint8)
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 _CHANNELS = {**CHANNELS, "LA": 2, "RGBA": 4}
-# A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
-_CAPTIONS = 270, 271, 272, 274, 305, 306, 315
-_PROFILE = 0x8773
 
 
 class Pixels(NamedTuple):
@@ -127,76 +122,21 @@ def _from_path(
         return Pixels(pixels, mode, Metadata.read(jpeg.segments))
     from io import BytesIO
 
-    from PIL import Image, UnidentifiedImageError
+    from PIL import Image
 
-    try:
+    with reading(os.fspath(path)):
         image = Image.open(BytesIO(data))
         image.load()
-    except Image.DecompressionBombError as error:
-        raise LimitError(f"{os.fspath(path)}: {error}") from None
-    except UnidentifiedImageError:
-        raise DecodeError(f"{os.fspath(path)} is in no image format that Pillow knows") from None
-    except (OSError, SyntaxError, EOFError) as error:
-        raise DecodeError(f"{os.fspath(path)} is damaged: {error}") from None
     return _from_pillow(image, mode, background)
 
 
 def _from_pillow(image: Image.Image, mode: str | None, background: Colour | None) -> Pixels:
-    image.load()  # which turns a TIFF upright, and so comes before its orientation is read
-    array, own_mode = _pillow_array(image)
-    pixels = _from_array(array, own_mode, background)
+    with reading(getattr(image, "filename", "") or "the image"):
+        image.load()  # which turns a TIFF upright, and so comes before its orientation is read
+    pixels = _from_array(*samples_of(image), background)
     if mode and (mode := mode.removesuffix("A")) != pixels.mode:
         from PIL import Image
 
         whole = Image.frombytes(pixels.mode, image.size, np.asarray(pixels.array).tobytes())
         pixels = _from_array(np.asarray(whole.convert(mode)), mode, None)
-    return pixels._replace(metadata=_pillow_metadata(image))
-
-
-def _pillow_array(image: Image.Image) -> tuple[Array, str | None]:
-    if image.mode.startswith("I"):
-        values = np.asarray(image)
-        least = 256 if image.mode == "I" and image.format not in ("PNG", "PPM") else 0
-        if values.size and (values.min() < 0 or not least <= values.max() <= 65535):
-            raise ValueError("the range of this 32-bit image is unclear: make it uint8 or uint16")
-        if (hidden := image.info.get("transparency")) is not None:
-            values = np.dstack([values, (values != hidden) * 65535])
-        return values.astype(np.uint16), None
-    if image.mode in ("F", "YCbCr", "CMYK"):
-        return np.asarray(image), None if image.mode == "F" else image.mode
-    wanted = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
-    wanted += "A" * image.has_transparency_data
-    return np.asarray(image if image.mode == wanted else image.convert(wanted)), None
-
-
-def _pillow_metadata(image: Image.Image) -> Metadata:
-    def as_bytes(key: str) -> bytes | None:
-        value = image.info.get(key)
-        value = value.encode() if isinstance(value, str) else value
-        return value if isinstance(value, bytes) else None
-
-    comment = as_bytes("comment")
-    dpi = image.info.get("jfif_unit") != 0 and image.info.get("dpi")  # else Pillow makes one up
-    metadata = Metadata(
-        exif=as_bytes("exif"),
-        icc_profile=as_bytes("icc_profile"),
-        xmp=as_bytes("xmp"),
-        dpi=dpi if dpi and all(1 <= dots <= 65535 for dots in dpi) else None,
-        comments=(comment,) if comment else (),
-    )
-    # Formats keep the orientation in many places, and Pillow's verdict takes in later edits.
-    try:
-        fields = image.getexif()
-        orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
-        if orientation == metadata.orientation and (metadata.exif or not fields):
-            return metadata
-        block = fields.tobytes()
-    except Exception:  # Pillow raises errors of every kind for damaged fields
-        return metadata
-    if not metadata.exif:
-        block = exif.rewrite_exif(
-            block, None, lambda tag, _: tag in _CAPTIONS or (tag > 0x8000 and tag != _PROFILE)
-        )
-    return replace(
-        metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
-    )
+    return pixels._replace(metadata=metadata_of(image))

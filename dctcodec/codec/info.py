@@ -52,7 +52,7 @@ class Info:
 def info(source: Source) -> Info:
     """The size, sampling, tables, scans and metadata of a JPEG file."""
     jpeg = parse(read_source(source))
-    frame, metadata = jpeg.frame, Metadata.read(jpeg.segments)
+    frame, metadata = jpeg.frame, Metadata.stated(jpeg.segments)
     qtables = tuple(tuple(np.frombuffer(steps, np.uint16).tolist()) for steps in jpeg.steps)
     sizes = [scan.size for scan in jpeg.scans[:-1]] + [data_end(jpeg) - jpeg.scans[-1].offset]
     scans = tuple(

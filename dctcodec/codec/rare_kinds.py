@@ -34,7 +34,8 @@ def decode_with_pillow(file: Opened, mode: str, scale: int, partial: bool) -> ND
         image = JpegImageFile(io.BytesIO(data))
         image.decodermaxblock = len(data)  # the arithmetic decoder cannot wait for more data
         if frame.process != "lossless":
-            size = max(frame.width // scale, 1), max(frame.height // scale, 1)
+            # Pillow divides by this to find the scale: a fraction gets it even for a short side.
+            size: Any = frame.width / scale, frame.height / scale
             image.draft(mode if jpeg.mode == "YCbCr" else None, size)
         return np.atleast_3d(np.asarray(image.convert(mode)))
     except (OSError, SyntaxError, ValueError) as error:

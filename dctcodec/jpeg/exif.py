@@ -7,7 +7,7 @@ import contextlib
 import re
 import struct
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import NamedTuple, TypeAlias
 
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION = 0x0112
@@ -18,6 +18,17 @@ _EXIF_DIRECTORY = 0x8769
 _PIXEL_WIDTH, _PIXEL_HEIGHT = 0xA002, 0xA003
 _THUMBNAIL, _THUMBNAIL_SIZE = 0x0201, 0x0202
 _MAY_HOLD_PREVIEWS = 0x927C, 0x02BC, 0x8649  # the maker note, XMP and Photoshop's resources
+_SUBDIRECTORIES = {
+    0: (_EXIF_DIRECTORY, 0x8825),
+    _EXIF_DIRECTORY: (0xA005,),
+}  # GPS, interoperability
+_PICTURE_POINTERS = 0x0111, 0x0117, 0x014A, _THUMBNAIL, _THUMBNAIL_SIZE
+# Text that is stored as bytes: two GPS notes, IPTC, the user's comment, the device's settings, and
+# Windows' title, comment, author, keywords and subject.
+_TEXTS = 0x001B, 0x001C, 0x83BB, 0x9286, 0xA40B, *range(0x9C9B, 0x9CA0)
+_PICTURE_START = re.compile(rb"\xff\xd8\xff|\x89PNG")
+_BYTES, _STRINGS, _SHORT, _LONG = (1, 7), (2, 129), 3, 4
+_VALUE_SIZES = {**dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8), 1)), 129: 1}  # of each kind
 _INTEGERS, _RATIONAL = {3: "H", 4: "I", 8: "h", 9: "i"}, 5
 _TIFF_HEADER = re.compile(rb"(?:Exif\0\0)*((II|MM)(\*\0|\0\*))")
 
@@ -31,6 +42,24 @@ _XMP_PICTURES = re.compile(
     rb"""(?:/9j/|iVBORw0KG|(G(?:Image|Depth):Data(?:=["']|>)))[\w+/=\s&#;]*"""
 )
 
+# What motion photos and HDR photos say of the video or the gain map that follows the picture.
+_TRAILER = rb"G?Camera:(?:MotionPhoto|MicroVideo)\w*|G?Container:(?:Directory|Item)|hdrgm:Version"
+_XMP_TRAILERS = re.compile(
+    rb"""<(%s)\b[^<>]*?(?:/>|>.*?(?:</\1>|\Z))|\s(?:%s)\s*=\s*(?:"[^"]*"|'[^']*')"""
+    % (_TRAILER, _TRAILER),
+    re.DOTALL,
+)
+
+
+class Field(NamedTuple):
+    kind: int
+    length: int  # in values
+    data: bytes  # in its block's byte order
+
+
+_Directory: TypeAlias = "dict[int, Field | _Directory]"
+_Filter: TypeAlias = Callable[[int, Field], bool]
+
 
 class _Tiff:
     """The directories in an EXIF block. Any damage raises struct.error."""
@@ -41,6 +70,8 @@ class _Tiff:
         self.start, self.order = header.start(1), "<" if header[2] == b"II" else ">"
         self.data = bytearray(exif)
         self.main = self.read("I", 4)
+        # Any number of fields may claim the same bytes, so there is a limit on what is copied.
+        self.allowance = max(len(exif), 1 << 16)
 
     def read(self, code: str, at: int) -> int:
         return int(struct.unpack_from(self.order + code, self.data, self.start + at)[0])
@@ -70,6 +101,57 @@ class _Tiff:
     def set(self, directory: int, tag: int, value: int) -> None:
         for at in self.entries(directory, tag):
             self.write("HIHH", at + 2, 3, 1, value, 0)
+
+    def fields(self, directory: int, keep: _Filter, name: int = 0) -> _Directory:
+        """Those that are whole and that `keep` accepts, with the directories that they point to."""
+        found: _Directory = {}
+        for at in range(directory + 2, self.link(directory), 12):
+            if self.start + at + 12 > len(self.data):
+                break
+            tag = self.read("H", at)
+            if tag in found or not (field := self._field(at)) or not keep(tag, field):
+                continue
+            if tag not in _SUBDIRECTORIES.get(name, ()):
+                found[tag] = field
+                continue
+            found[tag] = {}
+            with contextlib.suppress(struct.error):
+                found[tag] = self.fields(self.read("I", at + 8), keep, tag)
+        return {tag: content for tag, content in found.items() if content}
+
+    def _field(self, at: int) -> Field | None:
+        kind, length = self.read("H", at + 2), self.read("I", at + 4)
+        kind = _LONG if kind == 13 else kind  # the offset of a directory
+        size = length * _VALUE_SIZES.get(kind, 0)
+        start = self.start + (self.read("I", at + 8) if size > 4 else at + 8)
+        if kind not in _VALUE_SIZES or size > min(len(self.data) - start, self.allowance):
+            return None
+        self.allowance -= size
+        return Field(kind, length, bytes(self.data[start : start + size]))
+
+
+def _pack(main: _Directory, order: str) -> bytes:
+    """An EXIF block. Each value gets bytes of its own, as Pillow reads shared ones as empty."""
+    block = bytearray(b"II*\0\x08\0\0\0" if order == "<" else b"MM\0*\0\0\0\x08")
+
+    def add(directory: _Directory) -> int:
+        start = len(block)
+        block.extend(struct.pack(order + "H", len(directory)) + bytes(12 * len(directory) + 4))
+        for index, (tag, field) in enumerate(sorted(directory.items())):
+            if isinstance(field, dict):
+                field = Field(_LONG, 1, struct.pack(order + "I", add(field)))
+            kind, length, data = field
+            if len(data) > 4:
+                place = struct.pack(order + "I", len(block))
+                block.extend(data + bytes(len(data) % 2))
+                data = place
+            struct.pack_into(
+                order + "HHI4s", block, start + 2 + 12 * index, tag, kind, length, data
+            )
+        return start
+
+    add(main)
+    return EXIF_PREFIX + block
 
 
 def stated_orientation(exif: bytes | None) -> float | None:
@@ -124,31 +206,32 @@ def edit_exif(exif: bytes, value: int, size: tuple[int, int]) -> bytes:
     return bytes(tiff.data)
 
 
-def rewrite_exif(
-    exif: bytes, value: int | None, keep: Callable[[int, Any], bool] = lambda tag, value: True
-) -> bytes:
-    """A fresh block with the fields that Pillow can read and `keep` accepts, and nothing else."""
-    from PIL import Image
-
+def rewrite_exif(exif: bytes, value: int | None, keep: _Filter = lambda tag, field: True) -> bytes:
+    """A fresh block with this orientation and the fields that `keep` accepts, and nothing else."""
     try:
-        fields = Image.Exif()
-        fields.load(exif)
-        details = fields.get_ifd(_EXIF_DIRECTORY) if _EXIF_DIRECTORY in fields else {}
-        for directory in fields, details:
-            for tag in [tag for tag, content in directory.items() if not keep(tag, content)]:
-                del directory[tag]
-        if value:
-            fields[ORIENTATION] = value
-        return fields.tobytes() if fields else b""
-    except Exception:  # Pillow raises errors of every kind for damaged fields
-        return orientation_only(value or 1)
+        tiff = _Tiff(exif)
+        fields = tiff.fields(tiff.main, keep)
+    except struct.error:
+        return orientation_only(value) if value else b""
+    if value:
+        fields[ORIENTATION] = Field(_SHORT, 1, struct.pack(tiff.order + "H", value))
+    return _pack(fields, tiff.order) if fields else b""
 
 
-def shows_nothing(tag: int, value: Any) -> bool:
-    """Whether an EXIF field is free of previews."""
-    return tag not in _MAY_HOLD_PREVIEWS and not (isinstance(value, bytes) and len(value) > 512)
+def shows_nothing(tag: int, field: Field) -> bool:
+    """Whether an EXIF field is free of previews. Long data that is not text may be bare pixels."""
+    if tag in _MAY_HOLD_PREVIEWS or tag in _PICTURE_POINTERS:
+        return False
+    if field.kind in _BYTES + _STRINGS and _PICTURE_START.search(field.data):
+        return False
+    return field.kind not in _BYTES or tag in _TEXTS or len(field.data) <= 512
 
 
 def edit_xmp(xmp: bytes, value: int, cropped: bool = False) -> bytes:
     xmp = _XMP_THUMBNAILS.sub(b"", _XMP_PICTURES.sub(rb"\1", xmp) if cropped else xmp)
     return _XMP_ORIENTATIONS.sub(rb"\g<1>%d" % value, xmp)
+
+
+def without_trailers(xmp: bytes) -> bytes:
+    """XMP that promises nothing after the picture. A gain map's own describes only itself."""
+    return xmp if b"hdrgm:GainMapMax" in xmp else _XMP_TRAILERS.sub(b"", xmp)

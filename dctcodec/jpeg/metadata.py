@@ -18,9 +18,11 @@ _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _ICC = b"ICC_PROFILE\0"
 _ICC_PART = _MOST_BYTES - len(_ICC) - 2
 _PICTURE_INDEX = b"MPF\0"  # of the pictures that follow this one in its file
+_HAS_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1\0" + bytes(4)  # the map's own segment goes on
 _PHOTOSHOP = b"Photoshop 3.0\0"
 _IPTC = b"8BIM\4\4\0\0"  # a Photoshop resource with captions and credits
-_DOTS_PER_INCH = {1: 1.0, 2: 2.54}  # for each JFIF unit
+_NO_UNIT, _PER_INCH, PER_CENTIMETRE = range(3)  # JFIF's units
+_DOTS_PER_INCH = {_PER_INCH: 1.0, PER_CENTIMETRE: 2.54}
 _ADOBE_TRANSFORMS = {"RGB": 0, "CMYK": 0, "YCCK": 2}
 
 
@@ -35,6 +37,7 @@ class Metadata:
     comments: tuple[bytes, ...] = ()
     others: tuple[Segment, ...] = ()
     pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
+    per_centimetre: bool = False  # whether JFIF states `dpi` in dots per centimetre
 
     @property
     def orientation(self) -> int:
@@ -42,6 +45,11 @@ class Metadata:
 
     @classmethod
     def read(cls, segments: list[Segment]) -> Self:
+        """A picture's metadata, fit for passing on to another file."""
+        return cls.stated(segments).alone()
+
+    @classmethod
+    def stated(cls, segments: list[Segment]) -> Self:
         fields: dict[str, Any] = {}
         exifs, profile, comments, others = [], [], [], []
         for marker, body in segments:
@@ -49,6 +57,7 @@ class Metadata:
                 unit, x, y = struct.unpack_from(">BHH", body.ljust(12, b"\0"), 7)
                 if x and y and unit in _DOTS_PER_INCH:
                     fields["dpi"] = x * _DOTS_PER_INCH[unit], y * _DOTS_PER_INCH[unit]
+                    fields["per_centimetre"] = unit == PER_CENTIMETRE
                 elif x and y:
                     fields["pixel_aspect"] = x, y
             elif marker == APP1 and body.startswith(EXIF_PREFIX):
@@ -71,6 +80,17 @@ class Metadata:
         else:
             others += [(APP2, _ICC + part) for part in profile]
         return cls(**fields, comments=tuple(comments), others=tuple(others))
+
+    def alone(self) -> Self:
+        """Without what points to a video or a gain map after the picture, which is never copied."""
+        if not (self.xmp or self.others):
+            return self
+        others = tuple(
+            (marker, exif.without_trailers(body) if body.startswith(_XMP) else body)
+            for marker, body in self.others
+            if body != _HAS_GAIN_MAP
+        )
+        return replace(self, xmp=self.xmp and exif.without_trailers(self.xmp), others=others)
 
     def appearance(self) -> "Metadata":
         """Only what decides how the picture looks."""
@@ -100,10 +120,9 @@ class Metadata:
 
     def segments(self, mode: str) -> Iterator[Segment]:
         """In Pillow's order, after the ones that name the colour space."""
-        if self.dpi or mode not in _ADOBE_TRANSFORMS:
-            density = [min(round(dots), 65535) for dots in self.dpi or self.pixel_aspect]
-            if mode != "RGB":  # to every decoder, JFIF says that three components are YCbCr
-                yield APP0, _JFIF + struct.pack(">HBHHH", 0x101, bool(self.dpi), *density, 0)
+        # To every decoder, JFIF says that three components are YCbCr.
+        if mode != "RGB" and (self.dpi or mode not in _ADOBE_TRANSFORMS):
+            yield APP0, _JFIF + struct.pack(">HBHHH", 0x101, *self._density(), 0)
         if mode in _ADOBE_TRANSFORMS:
             yield APP14, _ADOBE + struct.pack(">HIB", 100, 0, _ADOBE_TRANSFORMS[mode])
         if self.exif:
@@ -122,6 +141,15 @@ class Metadata:
         for comment in self.comments:
             yield COM, _within(comment, _MOST_BYTES, "comment")
 
+    def _density(self) -> tuple[int, ...]:
+        """JFIF's unit and its two whole numbers. A `dpi` that was replaced goes back to inches."""
+        if not self.dpi:
+            return _NO_UNIT, *self.pixel_aspect
+        ratio = _DOTS_PER_INCH[PER_CENTIMETRE]
+        metric = self.per_centimetre and all(round(d / ratio) * ratio == d for d in self.dpi)
+        unit = PER_CENTIMETRE if metric else _PER_INCH
+        return unit, *(min(round(dots / _DOTS_PER_INCH[unit]), 65535) for dots in self.dpi)
+
 
 NO_METADATA = Metadata()
 
@@ -129,7 +157,7 @@ NO_METADATA = Metadata()
 def orientation_of(segments: list[Segment]) -> int:
     for marker, _ in segments:
         if marker == APP1:
-            return Metadata.read([s for s in segments if s[0] == APP1]).orientation
+            return Metadata.stated([s for s in segments if s[0] == APP1]).orientation
     return 1
 
 
