@@ -14,12 +14,6 @@
 #include "frame.h"
 #include "huffman_table.h"
 
-// Where a file has a HuffmanSpec, without its padding.
-struct TablePlace {
-    int32_t offset;
-    int32_t size;  // 0 if the file relies on the standard table
-};
-
 struct ScanJob {
     const uint8_t* file;
     const uint8_t* data;  // stuffed, in the file

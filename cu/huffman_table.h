@@ -9,6 +9,12 @@ struct HuffmanSpec {
     uint8_t symbols[256];  // in the order of their codes
 };
 
+// Where a file has a HuffmanSpec, without its padding.
+struct TablePlace {
+    int32_t offset;
+    int32_t size;  // 0 if the file relies on the standard table
+};
+
 constexpr int TABLE_SLOTS = 8;  // DC 0 to 3, then AC 0 to 3
 constexpr int FIRST_AC_SLOT = 4;
 constexpr int END_OF_BLOCK = 0;

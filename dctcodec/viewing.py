@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dctcodec.codec.canvas import as_stored
 from dctcodec.codec.images import Colour, read_image
+from dctcodec.codec.pillow_images import deep_samples
 from dctcodec.jpeg.orientation import inverse
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ def shown(image: Image.Image, background: Colour | None, alpha: bool = False) ->
     if alpha:
         array = np.asarray(image.convert("RGBA"))
     elif image.mode.startswith("I") and not image.has_transparency_data:
-        array = np.atleast_3d(np.asarray(image).astype(np.uint16))
+        array = np.atleast_3d(deep_samples(image))
     elif mode not in ("L", "RGB"):
         array = np.asarray(image.convert("RGB"))
     # Showing a picture is storing it with the inverse orientation.

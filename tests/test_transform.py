@@ -181,3 +181,9 @@ def test_dots_per_centimetre_are_kept():
     ]:
         info = Image.open(io.BytesIO(copy)).info
         assert (info["jfif_unit"], info["jfif_density"]) == expected
+
+
+def test_a_comment_after_the_scan_is_kept():
+    data = pillow_encode(picture())[:-2] + b"\xff\xfe\0\6late\xff\xd9"
+    assert dc.info(data).comments == (b"late",)
+    assert Image.open(io.BytesIO(dc.transform(data, optimize=True))).info["comment"] == b"late"

@@ -80,7 +80,7 @@ def write_coefficients(
 
 
 def open_for_coefficients(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
-    file = open_jpeg(source, max_pixels, partial)
+    file = open_jpeg(source, max_pixels, partial, to_end=True)
     if file.jpeg.frame.process == "lossless":
         raise DecodeError("a lossless JPEG file has no DCT coefficients")
     if file.jpeg.frame.marker > SOF_PROGRESSIVE:

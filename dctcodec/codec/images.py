@@ -115,7 +115,7 @@ def _from_path(
 ) -> Pixels:
     data = read_source(path)
     if data.startswith(b"\xff\xd8"):
-        jpeg = parse(data)
+        jpeg = parse(data, to_end=True)
         mode = mode or {"YCbCr": "RGB", "YCCK": "CMYK"}.get(jpeg.mode, jpeg.mode)
         mode = mode.removesuffix("A") if mode.removesuffix("A") in CHANNELS else "RGB"
         pixels = np.atleast_3d(decode(data, mode, orient=False, backend=backend))

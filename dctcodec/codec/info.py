@@ -8,7 +8,7 @@ from dctcodec.codec.sources import Source, needs_pillow, read_source, unsupporte
 from dctcodec.jpeg.exif import density
 from dctcodec.jpeg.frame import subsampling_name
 from dctcodec.jpeg.metadata import Metadata
-from dctcodec.jpeg.parse import data_end, parse
+from dctcodec.jpeg.parse import parse
 from dctcodec.jpeg.tables import estimate_quality
 
 
@@ -51,13 +51,12 @@ class Info:
 
 def info(source: Source) -> Info:
     """The size, sampling, tables, scans and metadata of a JPEG file."""
-    jpeg = parse(read_source(source))
+    jpeg = parse(read_source(source), to_end=True)
     frame, metadata = jpeg.frame, Metadata.stated(jpeg.segments)
     qtables = tuple(tuple(np.frombuffer(steps, np.uint16).tolist()) for steps in jpeg.steps)
-    sizes = [scan.size for scan in jpeg.scans[:-1]] + [data_end(jpeg) - jpeg.scans[-1].offset]
     scans = tuple(
-        ScanInfo(s.header.components, *s.header.band, s.restart_interval, s.offset, size)
-        for s, size in zip(jpeg.scans, sizes, strict=True)
+        ScanInfo(s.header.components, *s.header.band, s.restart_interval, s.offset, s.size)
+        for s in jpeg.scans
     )
     decoder = "Pillow" if needs_pillow(jpeg) else "dctcodec"
     lossless = frame.process == "lossless"

@@ -82,7 +82,7 @@ def _stated_metadata(image: Image.Image) -> Metadata:
         value = value.encode() if isinstance(value, str) else value
         return value if isinstance(value, bytes) else None
 
-    block, comment = as_bytes("exif"), as_bytes("comment")
+    block, comment = as_bytes("exif"), as_bytes("comment") or as_bytes("Comment")
     return Metadata(
         exif=block,
         icc_profile=as_bytes("icc_profile"),

@@ -46,8 +46,10 @@ def _check_length(size: int) -> None:
         raise LimitError("the file is 2 GiB or larger")
 
 
-def open_jpeg(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
-    jpeg = parse(source if type(source) is bytes else read_source(source))
+def open_jpeg(
+    source: Source, max_pixels: int | None, partial: bool, to_end: bool = False
+) -> Opened:
+    jpeg = parse(source if type(source) is bytes else read_source(source), to_end)
     frame, size = jpeg.frame, len(jpeg.data)
     pixels = frame.width * frame.height
     if feature := unsupported_feature(frame):

@@ -29,11 +29,9 @@ class Picture:
         with open(path, "rb", buffering=0) as file:
             data = file.read()
         if only_jpeg or data.startswith(b"\xff\xd8"):
-            jpeg = parse(data)
+            jpeg = parse(data, to_end=True)
             return cls(path, data, jpeg, (jpeg.frame.width, jpeg.frame.height))
         image = open_image(data)
-        if comment := image.info.get("Comment"):  # PNG's name for it
-            image.info.setdefault("comment", comment)
         return cls(path, data, image, image.size)
 
     @property

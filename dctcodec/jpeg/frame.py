@@ -82,7 +82,7 @@ class Scan:
     tables: bytes  # for each of the eight Huffman slots, an offset and a size as int32, or zeros
     restart_interval: int
     offset: int  # of its entropy-coded data
-    size: int  # a sequential file's last scan is given the rest of the file
+    size: int  # a sequential file's last scan may be given the rest of the file
 
 
 Segment: TypeAlias = tuple[int, bytes]  # a marker, and what follows its length

@@ -3,7 +3,6 @@
 Most files share these with many others, so what takes time is cached by its bytes.
 """
 
-from array import array
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from dctcodec.errors import DecodeError
 from dctcodec.jpeg.frame import MOST_MCU_BLOCKS, Component, Components, ScanHeader
 from dctcodec.jpeg.markers import PROCESSES
-from dctcodec.jpeg.tables import HUFFMAN_TABLE_SIZE, ZIGZAG
+from dctcodec.jpeg.tables import ZIGZAG
 
 _FROM_ZIGZAG = np.argsort(ZIGZAG)
 
@@ -33,9 +32,9 @@ def read_components(body: bytes) -> Components:
 
 
 @lru_cache(256)
-def read_scan_header(body: bytes, components: Components, marker: int) -> ScanHeader:
-    """B.2.3, in a frame that has this marker."""
-    process = PROCESSES[marker & 3]
+def read_scan_header(body: bytes, listed: bytes, marker: int) -> ScanHeader:
+    """B.2.3, in a frame that has this marker and lists these components."""
+    process, components = PROCESSES[marker & 3], read_components(listed)
     if len(body) < 6 or len(body) != 4 + 2 * body[0] or body[0] > 4:
         raise DecodeError("its length does not match its number of components")
     places: list[int] = []
@@ -77,13 +76,3 @@ def read_steps(body: bytes) -> dict[int, bytes]:
         steps = np.frombuffer(body, kind, 64, at + 1)[_FROM_ZIGZAG]
         tables[number], at = steps.astype(np.uint16).tobytes(), end
     return tables
-
-
-def find_huffman_tables(data: bytes, at: int, end: int, places: "array[int]") -> None:
-    """Notes the offset and size of each table in a DHT segment, by its slot (B.2.4.2)."""
-    while end - at > 16:
-        name, size = data[at], 16 + sum(data[at + 1 : at + 17])
-        if name & 0xEC or at + size >= end or size > HUFFMAN_TABLE_SIZE:
-            raise DecodeError("a table has an impossible number or too many codes")
-        places[name >> 2 | name & 3] = at + 1 | size << 32
-        at += 1 + size

@@ -1,14 +1,13 @@
-"""Walks a file's markers (T.81 B.1 and B.2). The entropy-coded data is left to cu/."""
+"""Walks a file's markers (T.81 B.1 and B.2). Huffman tables and coded data are left to cu/."""
 
 import re
 import struct
-from array import array
 
-from dctcodec import _native
+from dctcodec._native import next_segment, scan_end
 from dctcodec.errors import DecodeError, LimitError
 from dctcodec.jpeg import markers
 from dctcodec.jpeg.frame import Frame, Jpeg, Scan, Segment
-from dctcodec.jpeg.headers import find_huffman_tables, read_components, read_scan_header, read_steps
+from dctcodec.jpeg.headers import read_components, read_scan_header, read_steps
 from dctcodec.jpeg.markers import (
     APP0,
     APP1,
@@ -27,12 +26,7 @@ from dctcodec.jpeg.markers import (
 MOST_SCANS = 500
 
 _NO_STEPS = bytes(128)
-_NO_TABLES = array("q", [0] * 8)
-
-# Fill bytes, stray bytes, and the markers that have no length and mean nothing here are skipped.
-_NEXT_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")
-_SIGNIFICANT = [bool(_NEXT_MARKER.match(bytes([0xFF, code]))) for code in range(256)]
-_MARKER_AND_LENGTH = struct.Struct(">BBH").unpack_from
+_NO_TABLES = bytearray(64)
 _FRAME_SIZE = struct.Struct(">BHH").unpack_from
 
 _SEGMENT_NAMES = {DHT: "Huffman table", DQT: "quantisation table", DRI: "restart", SOS: "scan"}
@@ -50,14 +44,18 @@ _OTHER_FORMATS = {
 }
 
 
-def parse(data: bytes) -> Jpeg:
-    """Everything up to the data of the last scan. Damage after the first scan is only noted."""
+def parse(data: bytes, to_end: bool = False) -> Jpeg:
+    """Everything up to the data of the last scan, or `to_end`, for the comments that may follow.
+
+    Damage after the first scan is only noted.
+    """
     if data[:2] != b"\xff\xd8":
         raise DecodeError(_not_jpeg(data))
     frame: Frame | None = None
     scans: list[Scan] = []
     segments: list[Segment] = []
     steps: list[bytes] = []
+    listed = b""
     quant_tables: dict[int, bytes] = {}
     huffman_tables = _NO_TABLES[:]
     restart_interval = uncoded = 0
@@ -65,11 +63,7 @@ def parse(data: bytes) -> Jpeg:
     cut_short, within_image = "", False
 
     while not cut_short:
-        prefix, marker, length = _MARKER_AND_LENGTH(data, end) if end + 4 <= size else (0, 0, 0)
-        if prefix != 0xFF or not _SIGNIFICANT[marker]:
-            found = _NEXT_MARKER.search(data, end)
-            end = found.start() if found else size
-            _, marker, length = _MARKER_AND_LENGTH(data[end : end + 4].ljust(4, b"\xff"))
+        marker, start, end = next_segment(data, end, huffman_tables)
         if SOI <= marker <= EOI:
             if scans:
                 break
@@ -77,25 +71,22 @@ def parse(data: bytes) -> Jpeg:
             # image is a thumbnail, which must not pass for the picture.
             if marker == SOI and within_image:
                 raise DecodeError(
-                    f"another image starts at byte {end}, among this one's headers: "
+                    f"another image starts at byte {end - 2}, among this one's headers: "
                     "the length of a segment before it is damaged"
                 )
-            within_image, end = False, end + 2
+            within_image = False
             continue
         within_image = True
-        start, end = end + 4, end + 2 + length
         if end > size:
             cut_short = f"the file is truncated at byte {size}"
             break
         try:
-            if marker == DHT:
-                find_huffman_tables(data, start, end, huffman_tables)
-            elif marker == DQT:
+            if marker == DQT:
                 quant_tables.update(read_steps(data[start:end]))
             elif marker == SOS:
                 if not frame:
                     raise DecodeError("no frame header comes before it")
-                header = read_scan_header(data[start:end], frame.components, frame.marker)
+                header = read_scan_header(data[start:end], listed, frame.marker)
                 for place in header.components:
                     if steps[place] is _NO_STEPS:  # later tables are not this component's
                         number = frame.components[place].table
@@ -103,9 +94,9 @@ def parse(data: bytes) -> Jpeg:
                         uncoded -= 1
                     elif not header.progressive:
                         raise DecodeError("an earlier scan has coded the same component")
-                is_last = not (uncoded or header.progressive)
-                start, end = end, size if is_last else _native.scan_end(data, end)
-                tables = huffman_tables.tobytes()
+                is_last = not (uncoded or header.progressive or to_end)
+                start, end = end, size if is_last else scan_end(data, end)
+                tables = bytes(huffman_tables)
                 scans.append(Scan(header, tables, restart_interval, start, end - start))
                 if is_last:
                     break
@@ -118,14 +109,16 @@ def parse(data: bytes) -> Jpeg:
                 hierarchical = frame and frame.marker == markers.DHP
                 if frame and not hierarchical:
                     raise DecodeError("the image has a frame header already")
-                components = read_components(data[start + 5 : end])
+                components = read_components(listed := data[start + 5 : end])
                 precision, height, width = _FRAME_SIZE(data, start)
                 frame = Frame(marker, precision, height, width, components)
                 if hierarchical:
                     frame.marker |= markers.DIFFERENTIAL
                 steps, uncoded = [_NO_STEPS] * len(components), len(components)
+            elif marker == DHT:
+                raise DecodeError("a table has an impossible number or too many codes")
             elif marker == DRI:
-                if length != 4:
+                if end - start != 2:
                     raise DecodeError("its length is wrong")
                 restart_interval = data[start] << 8 | data[start + 1]
             elif marker == 0xF7:
@@ -141,7 +134,7 @@ def parse(data: bytes) -> Jpeg:
 
 def data_end(jpeg: Jpeg) -> int:
     """Where the last scan's data ends."""
-    return _native.scan_end(jpeg.data, jpeg.scans[-1].offset)
+    return scan_end(jpeg.data, jpeg.scans[-1].offset)
 
 
 def _no_table(frame: Frame, number: int) -> bytes:
