@@ -99,7 +99,7 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
     if reader.errors and not partial:
         raise reader.errors[0]
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]
-    metadata = Metadata.read(jpeg.segments)
+    metadata = Metadata.stated(jpeg.segments)
     return Coefficients(
         frame.width, frame.height, planes, qtables, frame.sampling, jpeg.mode, metadata
     )

@@ -54,7 +54,7 @@ def transform(
     pixels = file.jpeg.frame.width * file.jpeg.frame.height
     with choose(backend, False, gpu_saves(2 * pixels)).queue() as queue:
         picture = read_planes(queue, file, kept=False)
-        metadata, stored_size = picture.metadata, (picture.width, picture.height)
+        metadata, stored_size = picture.metadata.alone(), (picture.width, picture.height)
         edit = combine(metadata.orientation, asked) if orient else asked
         # With this tag, a viewer shows what it showed before, turned and flipped as asked.
         tag = combine(inverse(edit), metadata.orientation, asked)
