@@ -42,6 +42,17 @@ INLINE T minimum(T a, T b) {
     return a < b || a != a ? a : b;
 }
 
+#if __CUDA_ARCH__ >= 800  // which does so in one instruction
+INLINE float maximum(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+INLINE float minimum(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#endif
+
 template <class To, class From>
 INLINE To same_bits(const From& x) {
     static_assert(sizeof(To) == sizeof(From));

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -17,17 +18,34 @@ constexpr auto POLL_TIME = std::chrono::microseconds(500);
 
 std::atomic<int> threads{1};
 
+struct Bed {
+    std::mutex mutex;
+    std::condition_variable alarm;
+    std::atomic<bool> occupied{false};
+
+    void sleep() {
+        std::unique_lock<std::mutex> lock(mutex);
+        occupied = true;
+        alarm.wait(lock, [&] { return !occupied; });
+    }
+
+    void wake() {
+        if (!occupied) return;
+        std::lock_guard<std::mutex>{mutex}, occupied = false;
+        alarm.notify_one();
+    }
+};
+
 struct Pool {
-    std::mutex owner, sleep;
-    std::condition_variable wake;
-    int workers = 0;
+    std::mutex owner;
+    std::deque<Bed> beds;  // one for each worker
 
     void (*task)(const void*, int64_t);
     const void* context;
     int64_t count;
+    std::atomic<int> wanted{0};  // workers; the others sleep, since polling slows a shared core
     alignas(64) std::atomic<int64_t> unclaimed{0};
     alignas(64) std::atomic<int64_t> unfinished{0};
-    std::atomic<int> sleepers{0};
 
     // A claim that succeeds keeps its job unfinished, so the job's fields are safe to read.
     void drain() {
@@ -39,28 +57,20 @@ struct Pool {
         }
     }
 
-    // The count may have been lowered since this worker was hired.
-    void serve(int number) {
+    void serve(int number, Bed* bed) {
+        const auto has_work = [&] { return unclaimed.load() > 0 && number < wanted.load(); };
         for (;;) {
-            if (number < threads) {
-                drain();
-                const auto deadline = std::chrono::steady_clock::now() + POLL_TIME;
-                wait_until([&] {
-                    return unclaimed.load() > 0 || std::chrono::steady_clock::now() > deadline;
-                });
-                if (unclaimed.load() > 0) continue;
-            }
-            std::unique_lock<std::mutex> lock(sleep);
-            ++sleepers;
-            wake.wait(lock);
-            --sleepers;
+            const auto deadline = std::chrono::steady_clock::now() + POLL_TIME;
+            wait_until([&] { return has_work() || std::chrono::steady_clock::now() > deadline; });
+            if (has_work()) drain();
+            else bed->sleep();
         }
     }
 
-    void hire(int wanted) {
+    void hire(int workers) {
         try {
-            for (; workers < wanted; ++workers)
-                std::thread(&Pool::serve, this, workers + 1).detach();
+            for (int number = beds.size(); number < workers; ++number)
+                std::thread(&Pool::serve, this, number, &beds.emplace_back()).detach();
         } catch (const std::system_error&) {
             // The threads that did start do the work.
         }
@@ -84,13 +94,15 @@ void run_tasks(int64_t count, void (*task)(const void*, int64_t), const void* co
         for (int64_t i = 0; i < count; ++i) task(context, i);
         return;
     }
-    p.hire(int(lesser<int64_t>(threads, count)) - 1);
+    const int workers = int(lesser<int64_t>(threads, count)) - 1;
+    p.hire(workers);
+    p.wanted = workers;
     p.task = task;
     p.context = context;
     p.count = count;
     p.unfinished = count;
     p.unclaimed = count;
-    if (p.sleepers.load()) p.wake.notify_all();
+    for (int i = 0; i < lesser<int>(workers, p.beds.size()); ++i) p.beds[i].wake();
     p.drain();
     wait_until([&] { return !p.unfinished.load(); });
 }
