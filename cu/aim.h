@@ -70,9 +70,11 @@ INLINE int compare_pixel(const uint8_t* picture, const uint8_t* decoded, int giv
     if (given == RGB && coded == YCBCR) {
         // Luma moves the three channels alike, so their mean error is its best step.
         residual[0] = descale(21845 * (d[0] + d[1] + d[2]), 16 - AIM_BITS);
-        residual[plane_size] = descale(-11059 * d[0] - 21709 * d[1] + 32768 * d[2], 16 - AIM_BITS);
+        // Chroma's is halfway between its own error, which is best where luma then absorbs the
+        // rest, and the projection (-6920 G + 35643 B; 37117 R - 18906 G) that is best where not.
+        residual[plane_size] = descale(-5530 * d[0] - 14314 * d[1] + 34205 * d[2], 16 - AIM_BITS);
         residual[2 * plane_size] =
-            descale(32768 * d[0] - 27439 * d[1] - 5329 * d[2], 16 - AIM_BITS);
+            descale(34942 * d[0] - 23172 * d[1] - 2664 * d[2], 16 - AIM_BITS);
         return error;
     }
 #pragma unroll

@@ -13,8 +13,13 @@ constexpr int BIT = 256;
 constexpr int WEIGHT_BITS = 20;
 constexpr int MOST_COST = 1 << 23;  // of one error, so that a path's sum fits in an int
 
-// A price list is laid out like a CodeBook, and includes the bits that follow each symbol. This
-// symbol, which no file uses, has the price of leaving a coefficient for the next scan to find.
+// A price list is laid out like a CodeBook, and includes the bits that follow each symbol. Its AC
+// tables go on to runs of 63 zeros.
+constexpr int AC_PRICES = 1024;
+constexpr int PRICES = FIRST_AC_ENTRY + 2 * AC_PRICES;
+
+// This symbol, which no file uses, has the price of leaving a coefficient for the next scan to
+// find.
 constexpr int DEFERRED = 15;
 
 // In a progressive scan, blocks without symbols share one end of block. What a block adds to that
@@ -95,7 +100,7 @@ struct AcPlan {
             const int place = place_of(shape, component);
             if (place < 0 || !shape.last) continue;
             const int entries =
-                i * BOOK_ENTRIES + ac_entries(Place(shape.places, place).ac_table());
+                i * PRICES + FIRST_AC_ENTRY + AC_PRICES * Place(shape.places, place).ac_table();
             passes[pass_count++] = {t.prices + entries, greater<uint8_t>(shape.first, 1),
                                     shape.last, shape.low_bit, shape.high_bit};
         }
@@ -104,22 +109,25 @@ struct AcPlan {
 
 // Chooses one block's AC levels. Each scan in turn picks the coefficients that it will find, as
 // the cheapest path through them: a coefficient's price depends on the run since the one before.
+// Only the newest path and the two cheapest of the others are followed. That loses next to nothing,
+// and leaves a loop without branches, whose state fits in registers.
 class AcSearch {
-    static constexpr int SLACK = 3 * BIT;
+    // A path is its cost times RANKS plus the rank of its end, among the coefficients that are open
+    // to the scan. So the lesser of two paths is the cheaper, or else the one that ends earlier.
+    static constexpr int RANKS = 64;
+    static constexpr int DECISIVE = 256 * BIT;  // more than any price, and a path still fits an int
 
     const AcPlan& plan;
     const uint8_t* const were_empty;
     int16_t magnitudes[BLOCK], nearest[BLOCK];
-    uint8_t before[BLOCK];  // on the cheapest path that ends here
+    uint8_t places[RANKS], before[RANKS];  // by rank: on the cheapest path that ends there
 
-    // The end of a path that may yet turn out to start the cheapest.
-    struct Survivor {
-        int cost;
-        uint8_t at, rank;
-    } survivors[BLOCK];
-
-    INLINE int cost_of(int k, int level) const {
-        return error_cost(magnitudes[k] - level * plan.steps[k], plan.weights[k]);
+    // What the error costs at one level, over what it does at another.
+    INLINE int cost_over(int k, int level, int other) const {
+        const int step = plan.steps[k];
+        const int squares = (other - level) * step * (2 * magnitudes[k] - (level + other) * step);
+        return clamp<int64_t>(int64_t(squares) * plan.weights[k] >> WEIGHT_BITS, -DECISIVE,
+                              DECISIVE);
     }
 
     INLINE uint64_t at_least(int least) const {
@@ -154,42 +162,44 @@ class AcSearch {
         const uint16_t* const prices = pass.prices;
         const uint64_t open = from_bit(pass.first) & ~from_bit(pass.last + 1) & ~found;
         if (!(large_enough & open)) return;
-        const int unit = 1 << pass.shift;
-        int count = 1;
-        survivors[0] = {0, 0, 0};
+        const int unit = 1 << pass.shift, most = pass.refines ? 2 * unit - 1 : INT16_MAX;
+        const int deferred = prices[DEFERRED];
+        const auto end_of = [](int path) INLINE_LAMBDA { return path & (RANKS - 1); };
+        int newest = 0, cheapest = 0, second = 0;
+        places[0] = 0;
         for (uint64_t left = large_enough & open; left; left &= left - 1) {
-            const int k = lowest_bit(left), rank = bit_count(open & ~from_bit(k)) + 1;
-            const int passed = cost_of(k, unit - 1) + prices[DEFERRED];
-            int best = INT32_MAX;
-            const auto consider = [&](int level, int size) INLINE_LAMBDA {
-                const int own = cost_of(k, level) - passed;
-                for (int i = 0; i < count; ++i) {
-                    const Survivor from = survivors[i];
-                    const int run = rank - from.rank - 1;
-                    const int cost = from.cost + own + prices[16 * (run & 15) + size] +
-                                     (run >> 4) * prices[SIXTEEN_ZEROS];
-                    if (cost < best) best = cost, before[k] = from.at, levels[k] = level;
-                }
+            const int k = lowest_bit(left), passed = bit_count(open & ~from_bit(k));
+            const int level = lesser<int>(nearest[k], most), rank = passed + 1;
+            const uint16_t* const runs = prices + 16 * passed + bit_length(level >> pass.shift);
+            const auto extend = [&](int path) INLINE_LAMBDA {
+                return path + RANKS * runs[-16 * end_of(path)];
             };
-            // Only the largest level of the next size down can beat the nearest.
-            const int level = pass.refines ? lesser<int>(nearest[k], 2 * unit - 1) : nearest[k];
-            const int size = bit_length(level >> pass.shift), smaller = (unit << (size - 1)) - 1;
-            if (size > 1 && level == smaller + 1) consider(smaller, size - 1);
-            consider(level, size);
-
-            // Longer runs seldom cost less, so a dearer path that ends earlier is out.
-            while (count && survivors[count - 1].cost > best + SLACK) --count;
-            survivors[count++] = {best, uint8_t(k), uint8_t(rank)};
+            const int best = lesser(lesser(extend(cheapest), extend(second)), extend(newest));
+            levels[k] = level, places[rank] = k, before[rank] = end_of(best);
+            second = lesser(second, greater(cheapest, newest)), cheapest = lesser(cheapest, newest);
+            newest =
+                best - end_of(best) + RANKS * (cost_over(k, level, unit - 1) - deferred) + rank;
         }
         const Endings endings = endings_of(prices, index);
-        int best = INT32_MAX, end = 0;
-        for (int i = 0; i < count; ++i) {
-            const int at = survivors[i].at;
-            const int ending = at == pass.last ? endings.full : at ? endings.early : endings.empty;
-            if (survivors[i].cost + ending < best) best = survivors[i].cost + ending, end = at;
+        const auto finish = [&](int path) INLINE_LAMBDA {
+            const int at = places[end_of(path)];
+            return path + RANKS * (at == pass.last ? endings.full
+                                   : at            ? endings.early
+                                                   : endings.empty);
+        };
+        int rank = end_of(lesser(lesser(finish(cheapest), finish(second)), finish(newest)));
+        if (rank) empty &= ~(1 << index);
+        for (; rank; rank = before[rank]) {
+            const int k = places[rank];
+            found |= 1ull << k;
+            if (pass.refines) continue;
+            // The level below can only win where it is a size smaller.
+            const int level = levels[k], below = greater(level - 1, unit);
+            const uint16_t* const sizes = prices + 16 * (rank - 1 - before[rank]);
+            const int saving =
+                sizes[bit_length(level >> pass.shift)] - sizes[bit_length(below >> pass.shift)];
+            levels[k] -= (level - below) * (cost_over(k, below, level) <= saving);
         }
-        if (end) empty &= ~(1 << index);
-        for (; end; end = before[end]) found |= 1ull << end;
     }
 
   public:
@@ -219,8 +229,8 @@ class AcSearch {
     INLINE void for_each_level(const int16_t* aims, const Visit& visit) const {
         for (uint64_t left = found; left; left &= left - 1) {
             const int k = lowest_bit(left), at = plan.zigzag[k], level = levels[k];
-            visit(at, aims[at] < 0 ? -level : level,
-                  level * (magnitudes[k] - level * plan.steps[k]));
+            const int sign = aims[at] >> 15;  // a branch on it would be wrong half of the time
+            visit(at, (level ^ sign) - sign, level * (magnitudes[k] - level * plan.steps[k]));
         }
     }
 };
@@ -242,7 +252,7 @@ struct DcChain {
         int i = 0;
         while (t.scans[i].first || place_of(t.scans[i], component) < 0) ++i;
         const ScanShape shape = t.scans[i];
-        prices = t.prices + i * BOOK_ENTRIES +
+        prices = t.prices + i * PRICES +
                  dc_entries(Place(shape.places, place_of(shape, component)).dc_table());
         h = shape.mcu_blocks > 1 ? c.h : 1, v = shape.mcu_blocks > 1 ? c.v : 1;
         columns = scan_columns(frame, shape), count = columns * scan_rows(frame, shape) * h * v;

@@ -19,7 +19,7 @@ _FIRST_COMPONENT = ((1,), (1, 3), (1, 6), (1, 3, 6)), (0, 1, 2)
 _OTHER_COMPONENTS = ((1,), (1, 3)), (0, 1)
 
 # Levels that were chosen for plain bands will adapt to refinement scans, and save this much more.
-_REFINEMENT_BONUS = 0.005
+_REFINEMENT_BONUS = 0.015
 
 
 class Freedom(NamedTuple):

@@ -18,6 +18,10 @@ class Score(NamedTuple):
     def is_within(self, limits: "Score") -> bool:
         return self.error <= limits.error and self.size <= limits.size
 
+    def elasticity(self, exchange: float) -> float:
+        """The share of the size that a share of the error is worth at a λ, within reason."""
+        return min(max(self.error / (8 * exchange * self.size), 0.2), 1.2)
+
 
 class Goal(ABC):
     """A limit on one half of a score. `exchange` is λ: the error that one bit is worth."""
@@ -113,7 +117,7 @@ class SizeGoal(Goal):
         return score.error + 8 * exchange * (score.size - self.size)
 
     def slope(self, score: Score, exchange: float) -> float:
-        return -min(max(score.error / (8 * exchange * score.size), 0.2), 1.2)
+        return -score.elasticity(exchange)
 
     def first_error(self, pixels: int) -> float:
         return float(18 * (8 * self.size / pixels) ** -1.2)  # as in a typical photo

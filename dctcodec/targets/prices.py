@@ -20,6 +20,8 @@ _TABLES_SIZE = constant("TABLE_SLOTS") * HUFFMAN_TABLE_SIZE
 _AC = constant("FIRST_AC_ENTRY")
 _TABLE_STARTS, _TABLE_SIZES = np.array([0, 16, _AC, _AC + 256]), np.array([16, 16, 256, 256])
 _DEFERRED = slice(_AC + constant("DEFERRED"), None, 256)
+_SIXTEEN_ZEROS = constant("SIXTEEN_ZEROS")
+_SIXTEENS = np.arange(constant("AC_PRICES") // 256, dtype=np.uint16)[:, None]  # in a run
 
 # These are in bits.
 _FINDING_LATER = 2.5
@@ -73,7 +75,10 @@ class Census:
         seen = self._code_lengths if settled else ideal
         bits = np.where(counts, seen, ideal + _NEW_SYMBOL) + facts.following
         bits[:, _DEFERRED] = facts.deferred
-        return bytes(np.rint(bits * BIT).astype(np.uint16))
+        prices = np.rint(bits * BIT).astype(np.uint16)
+        ac = prices[:, _AC:].reshape(len(prices), -1, 1, 256)
+        ac = ac + _SIXTEENS * ac[..., _SIXTEEN_ZEROS, None]
+        return bytes(np.concatenate([prices[:, :_AC], ac.reshape(len(prices), -1)], axis=1))
 
     @cached_property
     def _code_lengths(self) -> NDArray[np.uint32]:

@@ -16,7 +16,7 @@ _EXCHANGE_PER_STEP = 0.105  # λ over a weighted squared step. Fine quantisers h
 _SHAPE = 1 + np.add.outer(np.arange(8), np.arange(8)).ravel() / 140
 _SHAPE[0] = 0.9
 _CHROMA_SHAPE = 0.95
-_OVERSHOOT = 1.5  # least squares holds the levels still, and so moves a step too little
+_OVERSHOOT = 2.0  # least squares holds the levels still, and so moves a step too little
 _FLAT_SHARE = 0.05  # of the blocks: fewer do not sway a DC step
 
 # Equal steps round up one by one, high frequencies first, so that the tables follow λ smoothly.

@@ -23,14 +23,14 @@ from dctcodec.targets.subject import Subject
 _FINEST, _COARSEST = -4.5, 15.0
 
 # How the logarithm of the error follows it: in all, and through luma's levels alone.
-_SLOPE, _LEVELS_SLOPE = 0.8, 0.22
+_SLOPE, _LEVELS_SLOPE = 0.8, 0.27
 _LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
 
 _NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
 _AFTER_ABSORBING = 0.994  # the share of the error that usually remains
-_USUAL_TRIES, _MOST_TRIES = 2, 18
+_MOST_TRIES = 18
 _LEAST_SHIFT = 3e-4
 
 
@@ -119,31 +119,34 @@ class Tuning:
 
         Chroma stays as it is, so that luma can absorb its error. Luma's λ closes the gap.
         """
-        goal, now = self._goal, self._tracker.x
+        goal = self._goal
         with self._subject.backend.queue() as queue:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
-        slope = _SLOPE if self.steps.fixed else _LEVELS_SLOPE
+        root, shift = self._first_try(gap)
+        misses: dict[float, float] = {}
+        for _ in range(_MOST_TRIES):
+            score = self._try(tried := shift, prices)
+            if isinstance(goal, SizeGoal):  # only writing it tells its size
+                score = best.offer(self._write(), score.error)
+            misses[tried] = excess = goal.excess(score)
+            shift = root.narrow(tried, excess + gap / 2)
+            if -gap <= excess <= 0 or abs(shift - tried) < _LEAST_SHIFT:
+                break
+        if not isinstance(goal, SizeGoal):
+            # The largest λ that meets the goal gives the smallest file.
+            shift = min(misses, key=lambda shift: (max(misses[shift], 0), -shift))
+            if shift != tried:
+                score = self._try(shift, prices)
+            best.offer(self._write(), score.error)
+
+    def _first_try(self, gap: float) -> tuple[Root, float]:
+        goal, now = self._goal, self._tracker.x
+        slope = _SLOPE if self.steps.fixed else _LEVELS_SLOPE * self.score.elasticity(self.exchange)
         bounds = self._finest - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
         root = Root(slope * goal.slope(self.score, self.exchange), *bounds)
         expected = Score(self.score.error * _AFTER_ABSORBING, self.score.size)
-        shift = root.estimate(0, goal.excess(expected) + gap / 2)
-        spare = None  # a try that met the goal, but was too far off to be worth writing yet
-        for done in range(_MOST_TRIES):
-            score = self._try(shift, prices)
-            is_outdone = spare is not None and not goal.is_met(score)
-            if isinstance(goal, SizeGoal) or (score.error <= best.limits.error and not is_outdone):
-                if done < _USUAL_TRIES and goal.excess(score) < -gap:
-                    spare = shift
-                else:
-                    score = best.offer(self._write(), score.error)
-                    spare = None if goal.is_met(score) else spare
-            tried, shift = shift, root.narrow(shift, goal.excess(score) + gap / 2)
-            if -gap <= goal.excess(score) <= 0 or abs(shift - tried) < _LEAST_SHIFT:
-                break
-        if spare is not None:
-            error, _ = self._try(spare, prices)
-            best.offer(self._write(), error)
+        return root, root.estimate(0, goal.excess(expected) + gap / 2)
 
     def _try(self, shift: float, prices: bytes) -> Score:
         """Chooses levels with the logarithm of λ shifted. Their size is not known until written."""
