@@ -1,4 +1,6 @@
-"""What a picture's blocks give away about the standard tables that would suit it."""
+"""What a picture's blocks give away about the tables that would suit it."""
+
+from __future__ import annotations
 
 from functools import cache
 from typing import NamedTuple
@@ -9,19 +11,25 @@ from numpy.typing import NDArray
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.layout import BLOCK_BYTES
 from dctcodec.jpeg.tables import ZIGZAG, quant_table
-from dctcodec.targets.forms import FULL, Form, recipe_with, tables_at
+from dctcodec.targets.forms import FULL, Form, Tables, recipe_with, tables_at
 from dctcodec.targets.subject import Subject, gather
 
 _BLOCKS = 1024  # about as many as are looked at
 _FEW_BLOCKS = 24
-_TELLING = ZIGZAG[1:10]  # the frequencies that are seldom zero
+_TELLING = [ZIGZAG[k] for k in (1, 2, 4, 6, 9, 14, 20, 27)]
 _MAGNITUDES = 256
+_LEAST_STEP = 3  # that the rounding of samples does not hide
+_GOOD_VOTE = 40  # on average
+_FEW_VOTERS, _MANY_VOTERS = 4, 32
+_SURE_STEPS = 3  # fewer may be chance
+_AS_GOOD = 0.9  # as the best steps: standard tables that bring their chroma steps with them
 
 
 class Clues(NamedTuple):
-    """Both mean that a quality can do far better than its neighbours, which bisection misses."""
+    """Each means that some tables do far better than their neighbours, which a search misses."""
 
-    earlier_quality: int | None  # of a JPEG file that the picture was decoded from
+    earlier: Tables  # of a JPEG file that the picture was decoded from, with 1 for unknown steps
+    earlier_quality: int | None  # if those are standard tables, or near them
     is_pattern: bool  # it has few distinct blocks
 
 
@@ -36,27 +44,63 @@ def find_clues(subject: Subject, form: Form) -> Clues:
         gathered = queue.download(gather(queue, blocks.address, strides, shape))
     luma = gathered.reshape(-1, BLOCK_BYTES)
     distinct = len(set(luma.view(f"V{BLOCK_BYTES}").ravel().tolist()))
-    return Clues(_earlier_quality(luma.view(np.int16)), distinct <= _FEW_BLOCKS)
+    return Clues(*_earlier_file(luma.view(np.int16), form.mode), distinct <= _FEW_BLOCKS)
 
 
-def _earlier_quality(blocks: NDArray[np.int16]) -> int | None:
-    magnitudes = np.minimum(np.abs(blocks[:, _TELLING]), _MAGNITUDES - 1)
-    bins = magnitudes + _MAGNITUDES * np.arange(len(_TELLING))
-    counts = np.bincount(bins.ravel(), minlength=_MAGNITUDES * len(_TELLING))
-    fit, voters = np.einsum("ijk,k", _votes(), counts.astype(np.int32))
-    index = int(fit.argmax())
-    return index + 1 if voters[index] >= 32 and fit[index] > 4 * voters[index] else None
+class _Poll(NamedTuple):
+    """How well steps fit: the sum of the votes, and how many there were."""
+
+    fit: NDArray[np.int64]
+    voters: NDArray[np.int64]
+
+    def at(self, steps: NDArray[np.intp]) -> _Poll:
+        """One step for each frequency."""
+        return _Poll(*(each[np.arange(len(each)), steps] for each in self))
+
+    def agrees(self, quorum: int) -> NDArray[np.bool_]:
+        return (self.voters >= quorum) & (self.fit > _GOOD_VOTE * self.voters)
+
+
+def _earlier_file(blocks: NDArray[np.int16], mode: str) -> tuple[Tables, int | None]:
+    """The standard tables that fit the coefficients, or else the luma steps that do."""
+    if not _poll(blocks[:, _TELLING]).agrees(_FEW_VOTERS).any():  # which spares originals the rest
+        return (), None
+    poll = _poll(blocks)
+    poll.fit[0] = 0  # flat areas would outvote the rest
+    standard = _Poll(*(each.sum(1) for each in poll.at(_standard_steps())))
+    best = int(standard.fit.argmax())
+    quality = best + 1 if standard.agrees(_MANY_VOTERS)[best] else None
+
+    own = poll.at(steps := poll.fit.argmax(1))
+    is_sure = own.agrees(_MANY_VOTERS)
+    if is_sure.sum() >= _SURE_STEPS and standard.fit[best] < _AS_GOOD * own.fit[is_sure].sum():
+        luma = np.where(own.agrees(_FEW_VOTERS), steps, 1).astype(np.uint16)
+        return (bytes(luma), tables_at(mode, 100)[0]), quality
+    return tables_at(mode, quality) if quality else (), quality
+
+
+def _poll(blocks: NDArray[np.int16]) -> _Poll:
+    """By frequency and step. Each magnitude that a step does not round to zero votes on it."""
+    frequencies, steps = blocks.shape[1], np.arange(_MAGNITUDES)
+    bins = np.minimum(np.abs(blocks), _MAGNITUDES - 1) + _MAGNITUDES * np.arange(frequencies)
+    counts = np.bincount(bins.ravel(), minlength=frequencies * _MAGNITUDES).reshape(frequencies, -1)
+    counts[:, -1] = 0  # too large to tell
+    # The sums are whole and below 2**24, so floats hold them exactly.
+    fit = np.einsum("km,sm->ks", counts.astype(np.float32), _votes())
+    at_least = counts[:, ::-1].cumsum(1)[:, ::-1]
+    return _Poll(fit.astype(np.int64), at_least[:, (steps + 1) // 2] * (steps >= _LEAST_STEP))
 
 
 @cache
-def _votes() -> NDArray[np.int32]:
-    """For each quality, frequency and magnitude: how well it fits, and whether it has a say.
+def _standard_steps() -> NDArray[np.intp]:
+    return np.array([quant_table(quality).ravel() for quality in range(1, 101)], np.intp)
 
-    A multiple of the step gives 10, and magnitudes that know nothing of the step give about 0.
-    """
-    steps = np.array([quant_table(q).ravel()[_TELLING] for q in range(1, 101)])[:, :, None]
-    magnitudes = np.arange(_MAGNITUDES)
-    levels = magnitudes / steps
-    has_say = (levels >= 0.5) & (steps > 1) & (magnitudes < _MAGNITUDES - 1)
-    fit = np.rint(10 - 120 * (levels - np.rint(levels)) ** 2)
-    return np.asarray([fit * has_say, has_say], np.int32).reshape(2, 100, -1)
+
+@cache
+def _votes() -> NDArray[np.float32]:
+    """For each step and magnitude: 100 for a multiple, and less than 0 on average otherwise."""
+    steps, magnitudes = np.ogrid[:_MAGNITUDES, :_MAGNITUDES]
+    divisors = np.maximum(steps, 1)
+    misses = np.minimum(magnitudes % divisors, -magnitudes % divisors)
+    votes = 100 - 1200 * misses**2 // divisors**2 - 10 * np.minimum(misses, 3)
+    return np.asarray(votes * ((2 * magnitudes >= steps) & (steps >= _LEAST_STEP)), np.float32)

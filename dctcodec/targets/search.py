@@ -56,15 +56,17 @@ class _Searcher:
         self._forms = [form]
         if freedom.subsampling and form.mode == "YCbCr":
             self._forms = [form.subsampled(each) for each in (HALVED, FULL, HALVED_ACROSS)]
+        self._earlier: Tables = ()
         self._earlier_quality: int | None = None
         self._known = [self._tables] if self._tables else []
         if freedom.tables:
-            self._earlier_quality, is_pattern = find_clues(self._sample, form)
+            self._earlier, self._earlier_quality, is_pattern = find_clues(self._sample, form)
             if is_pattern and whole.width * whole.height <= _EXHAUSTIVE_PIXELS:
                 self._known = [tables_at(form.mode, each) for each in range(1, 101)]
 
     def run(self, goal: Goal) -> Best:
         best, sampled = Best(goal), self._sample is not self._whole
+        gap = _LARGE_GAP if sampled else _GAP
         for tuning in self._contenders(goal):
             if best.is_met and not self._may_beat(tuning, best):
                 continue
@@ -72,17 +74,22 @@ class _Searcher:
             error, size = goal.limits(tuning.score) if goal.is_met(tuning.score) else tuning.score
             if sampled:
                 self._extend(tuning)
-            tuning.close(best, _LARGE_GAP if sampled else _GAP)
+            tuning.close(best, gap)
+            last = tuning.form
             step = None if self._tables else tuning.steps.typical(tuning.exchange)
             # Another may do better where this one has steps or a λ that cannot use the room.
-            if best.is_met and not tuning.steps.fixed and not self._codes_rounding(tuning):
+            is_close = goal.excess(best.score) >= -gap
+            has_used_room = tuning.steps.is_free or (tuning.steps.has_earlier and is_close)
+            if best.is_met and has_used_room and not self._codes_rounding(tuning):
                 break
         # A sample rules out a rival only if it loses there by a wide margin.
         limits = Score(error, size * _SAMPLE_MARGIN)
-        for form in self._forms:
+        for form in sorted(self._forms, key=lambda form: form != last):
             rival = Rival(form, self._progressive, self._known, self._earlier_quality, step)
             if not sampled or not best.is_met or rival.can_match(self._sample, limits):
                 rival.compete(self._whole, best)
+            elif form == last:
+                step = None  # the other forms lost the race, so bisecting them is of no use either
         return best
 
     def _contenders(self, goal: Goal) -> list[Tuning]:
@@ -91,9 +98,11 @@ class _Searcher:
         guess = _EXCHANGE_PER_ERROR * channels * goal.first_error(height * width)
         tunings: list[Tuning] = []
 
-        def enter(form: Form, tables: Tables | int, least: float = 0.0) -> None:
+        def enter(
+            form: Form, tables: Tables | int, least: float = 0.0, earlier: Tables = ()
+        ) -> None:
             informed = tunings and abs(goal.excess(tunings[0].score)) < _INFORMED
-            steps = Steps(form, self._whole.mode, tables)
+            steps = Steps(form, self._whole.mode, tables, earlier)
             exchange = tunings[0].exchange if informed else guess
             tunings.insert(0, Tuning(form, steps, self._progressive, goal, exchange, least))
             tunings[0].start(self._sample)
@@ -119,30 +128,34 @@ class _Searcher:
             if full.projected(_CLOSE_CONTEST) < tunings[0].projected():
                 enter(others[1], self._tables or 2)
                 race()
-        if self._earlier_quality:
-            leader, tables = tunings[0], tables_at(first.mode, self._earlier_quality)
+        if self._earlier:
+            leader, tables = tunings[0], self._earlier
             # Where those tables are fine enough to win, they do best in the earlier subsampling.
             reach = _EARLIER_REACH * memoryview(tables[0]).cast("H")[0]
-            forms = self._forms if leader.steps.typical(leader.exchange) < reach else [leader.form]
+            is_reached = leader.steps.typical(leader.exchange) < reach
+            forms = self._forms if is_reached else [leader.form]
             for form in forms:
-                enter(form, tables)
+                enter(form, 2, earlier=tables)
             if self._codes_rounding(leader):
                 likeliest = min(tunings[: len(forms)], key=lambda tuning: tuning.score.error)
                 enter(likeliest.form, tables_at(first.mode, 100), _ROUNDING_EXCHANGE / 2)
             race()
+            # Near the cliff, giving up one exact step can cost more than dropping some levels.
+            if self._earlier_quality and tunings[0].steps.has_earlier and is_reached:
+                enter(tunings[0].form, tables)
         if not self._tables and channels > 1 and tunings[0].score.size < _SMALL_FILE:
             enter(tunings[0].form, 1)
         race()
         return tunings
 
     def _may_beat(self, tuning: Tuning, best: Best) -> bool:
-        if tuning.steps.fixed and self._codes_rounding(tuning):
+        if not tuning.steps.is_free and self._codes_rounding(tuning):
             return True  # so near to lossless, the first rounds say little about the last
         return tuning.projected(_TO_LEARN) < best.goal.cost(best.score)
 
     def _codes_rounding(self, tuning: Tuning) -> bool:
         """Whether it may spend bits on an earlier decoder's rounding, which adds to the error."""
-        return bool(self._earlier_quality) and tuning.exchange < _ROUNDING_EXCHANGE
+        return bool(self._earlier) and tuning.exchange < _ROUNDING_EXCHANGE
 
     def _refine(self, tuning: Tuning) -> None:
         tuning.choose_script()

@@ -10,6 +10,7 @@ from dctcodec.targets.goals import Best, Score
 from dctcodec.targets.subject import Subject
 
 _GUESSES = 3  # before plain bisection
+_LONGEST_LEAP = 2  # of the scale, since an earlier quality has far less error than its neighbours
 _NEAR_MISS = 1.1  # over the limits: a quality whose neighbour is worth a try
 
 
@@ -74,7 +75,8 @@ class Rival:
             if score.size > most.size:
                 high = quality - 1
             # The error is roughly proportional to the tables' scale. Aim just above its limit.
-            percent, tries = percent * 1.1 * (most.error + 2) / (score.error + 2), tries + 1
+            percent *= min(1.1 * (most.error + 2) / (score.error + 2), _LONGEST_LEAP)
+            tries += 1
 
     def _trial(self, subject: Subject, tables: Tables, best: Best | None) -> Score:
         """Offers the file if it could be the best. If not, its size is only a lower bound."""

@@ -19,6 +19,10 @@ _CHROMA_SHAPE = 0.95
 _OVERSHOOT = 2.0  # least squares holds the levels still, and so moves a step too little
 _FLAT_SHARE = 0.05  # of the blocks: fewer do not sway a DC step
 
+# An earlier file's step leaves no error. So a finer one gains nothing, and a coarser one has to be
+# this much coarser before the bits that it saves pay for its error.
+_EARLIER_PULL = 1.5
+
 # Equal steps round up one by one, high frequencies first, so that the tables follow λ smoothly.
 _DITHER = 0.2 + 0.6 * np.argsort(ZIGZAG) / 63
 
@@ -26,7 +30,8 @@ _DITHER = 0.2 + 0.6 * np.argsort(ZIGZAG) / 63
 class Steps:
     """Tables that are fixed, or some number of tables to learn. The last serves all that remain."""
 
-    def __init__(self, form: Form, given: str, tables: Tables | int) -> None:
+    def __init__(self, form: Form, given: str, tables: Tables | int, earlier: Tables = ()) -> None:
+        """`earlier` has the steps of a file that the picture was decoded from."""
         count = len(form.sampling)
         weights = _YCBCR_WEIGHTS if given != form.mode else (1.0,) * count
         self.weights = np.outer(weights, filter_gains(form.sampling[0]))
@@ -34,9 +39,11 @@ class Steps:
         self.fixed = isinstance(tables, tuple)
         self.count = min(tables if isinstance(tables, int) else len(tables), count)
         self._numbers = list(form.numbers(self.count))
+        self.has_earlier = bool(earlier)
+        self._earlier = _rows(earlier[: self.count])
         self._flats: dict[int, _Flats] = {}
         if isinstance(tables, tuple):
-            self._tables = np.array([np.frombuffer(table, np.uint16) for table in tables])
+            self._tables = _rows(tables)
         else:
             self._shape = _SHAPE / np.sqrt(_EXCHANGE_PER_STEP * self.weights[: self.count])
             self._shape[1:] *= _CHROMA_SHAPE
@@ -44,7 +51,14 @@ class Steps:
     @property
     def finest(self) -> int:
         """The smallest step that any λ gives."""
+        if self.has_earlier:
+            return int(self._earlier.min())
         return int(self._tables.min()) if self.fixed else 1
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the steps follow λ all the way."""
+        return not (self.fixed or self.has_earlier)
 
     def at(self, exchange: float) -> NDArray[np.uint16]:
         """A row for each component."""
@@ -55,6 +69,8 @@ class Steps:
         for number, flats in self._flats.items():
             usual = min(max(ideal[number, 0], 1), 255)
             tables[number, 0] = flats.best_step(usual, self.weights[number, 0] / exchange)
+        if self.has_earlier:
+            tables = np.where(ideal < _EARLIER_PULL * self._earlier, self._earlier, tables)
         return tables[self._numbers]
 
     def typical(self, exchange: float) -> float:
@@ -75,6 +91,10 @@ class Steps:
             for number, total in enumerate(np.add.reduceat(blocks, starts).tolist())
             if repeats[number].sum() > _FLAT_SHARE * total
         }
+
+
+def _rows(tables: Tables) -> NDArray[np.uint16]:
+    return np.array([np.frombuffer(table, np.uint16) for table in tables])
 
 
 class _Flats:

@@ -24,14 +24,19 @@ _FINEST, _COARSEST = -4.5, 15.0
 
 # How the logarithm of the error follows it: in all, and through luma's levels alone.
 _SLOPE, _LEVELS_SLOPE = 0.8, 0.27
+_EARLIER_SLOPE = 0.45  # through levels, some of which are exact
 _LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
 
 _NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
-_AFTER_ABSORBING = 0.994  # the share of the error that usually remains
 _MOST_TRIES = 18
 _LEAST_SHIFT = 3e-4
+
+# What luma has yet to absorb after a round: a share of the error, and so much for each chroma
+# sample. That is larger in the round that replaces the standard encoder's chroma.
+_AFTER_ABSORBING, _STALE_ERROR, _FIRST_STALENESS = 0.994, 0.1, 3
+_MOST_STALE = 0.15  # as a share of the error
 
 
 class Tuning:
@@ -78,7 +83,7 @@ class Tuning:
 
     def start(self, subject: Subject) -> None:
         """Takes up a picture, or a sample of it. What was learnt so far carries over."""
-        self._tables = self.steps.at(self.exchange)
+        self._tables, self._is_new = self.steps.at(self.exchange), True
         self._subject, self._draft = subject, Draft(subject, self.form, self._tables)
         with subject.backend.queue() as queue:
             self._draft.compare(queue, self._tables)
@@ -101,7 +106,7 @@ class Tuning:
             self._census = self._count(queue, self._script)
         size = sum(self._census.sizes(subject.size_scale * _STUFFING).values())
         size += subject.overhead(len(self._tables), self.steps.count)
-        self.score = Score(int(error[0]) * subject.error_scale, size)
+        self.score = Score(self._once_absorbed(int(error[0]) * subject.error_scale), size)
         self._tracker.see(self._goal.excess(self.score))
         self.is_improving = self.projected(-_WORTHWHILE) < before
         self.rounds += 1
@@ -142,11 +147,22 @@ class Tuning:
 
     def _first_try(self, gap: float) -> tuple[Root, float]:
         goal, now = self._goal, self._tracker.x
-        slope = _SLOPE if self.steps.fixed else _LEVELS_SLOPE * self.score.elasticity(self.exchange)
+        slope = _LEVELS_SLOPE * self.score.elasticity(self.exchange)
+        if not self.steps.is_free:
+            slope = _SLOPE if self.steps.fixed else _EARLIER_SLOPE
         bounds = self._finest - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
         root = Root(slope * goal.slope(self.score, self.exchange), *bounds)
-        expected = Score(self.score.error * _AFTER_ABSORBING, self.score.size)
-        return root, root.estimate(0, goal.excess(expected) + gap / 2)
+        return root, root.estimate(0, goal.excess(self.score) + gap / 2)
+
+    def _once_absorbed(self, error: float) -> float:
+        """A round's luma answers the chroma of the round before. In the end it answers its own."""
+        subject, (across, down) = self._subject, self.form.sampling[0]
+        if subject.mode != self.form.mode and self.steps.is_free:
+            samples = math.prod(subject.pixels.shape) * subject.size_scale / (across * down)
+            stale = _STALE_ERROR * samples * (_FIRST_STALENESS if self._is_new else 1)
+            error -= min(stale, error * _MOST_STALE)
+        self._is_new = False
+        return error * _AFTER_ABSORBING
 
     def _try(self, shift: float, prices: bytes) -> Score:
         """Chooses levels with the logarithm of λ shifted. Their size is not known until written."""
