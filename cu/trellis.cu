@@ -32,7 +32,7 @@ KERNEL(THREADS) choose_ac(const __grid_constant__ Trellis t) {
         }
         const int16_t* const aims = reinterpret_cast<const int16_t*>(words);
         const int64_t place = component * t.empty_pitch + n;
-        const AcSearch search(plan, aims, t.were_empty + place);
+        const AcSearch search(plan, aims, t.were_empty + place, n);
         t.are_empty[place] = search.empty;
         search.for_each_level(aims, [&](int at, int level, int level_drift) {
             t.coefficients[start + at] = level;

@@ -71,6 +71,11 @@ INLINE int error_cost(int error, uint32_t weight) {
     return lesser<uint64_t>(uint64_t(uint32_t(error * error)) * weight >> WEIGHT_BITS, MOST_COST);
 }
 
+// Drawings and earlier JPEGs have many equal coefficients, which would all be dropped at the same
+// λ. So each block leans its own way, by up to a quarter of a bit, and the error follows λ
+// smoothly.
+INLINE int leaning_of(int block) { return int32_t(uint32_t(block) * 0x9e3779b9u) >> 25; }
+
 // One component's share of a Trellis, in zig-zag order.
 struct AcPlan {
     static constexpr int MOST_PASSES = 8;
@@ -119,6 +124,7 @@ class AcSearch {
 
     const AcPlan& plan;
     const uint8_t* const were_empty;
+    const int leaning;
     int16_t magnitudes[BLOCK], nearest[BLOCK];
     uint8_t places[RANKS], before[RANKS];  // by rank: on the cheapest path that ends there
 
@@ -163,7 +169,7 @@ class AcSearch {
         const uint64_t open = from_bit(pass.first) & ~from_bit(pass.last + 1) & ~found;
         if (!(large_enough & open)) return;
         const int unit = 1 << pass.shift, most = pass.refines ? 2 * unit - 1 : INT16_MAX;
-        const int deferred = prices[DEFERRED];
+        const int deferred = prices[DEFERRED] + leaning;
         const auto end_of = [](int path) INLINE_LAMBDA { return path & (RANKS - 1); };
         int newest = 0, cheapest = 0, second = 0;
         places[0] = 0;
@@ -207,8 +213,8 @@ class AcSearch {
     int16_t levels[BLOCK];  // their magnitudes
     uint8_t empty = 255;    // a bit for each pass
 
-    INLINE AcSearch(const AcPlan& plan, const int16_t* aims, const uint8_t* were_empty)
-        : plan(plan), were_empty(were_empty) {
+    INLINE AcSearch(const AcPlan& plan, const int16_t* aims, const uint8_t* were_empty, int number)
+        : plan(plan), were_empty(were_empty), leaning(leaning_of(number)) {
 #pragma unroll
         for (int k = 0; k < BLOCK; ++k) magnitudes[k] = aims[ZIGZAG[k]];
 #pragma unroll

@@ -19,7 +19,7 @@ VECTORISED void choose_rows(const Trellis& t, const AcPlan& plan, int component,
             int16_t* const block = t.coefficients + BLOCK * row[x];
             memset(block, 0, BLOCK * sizeof *block);
             const int64_t place = component * t.empty_pitch + y * columns + x;
-            const AcSearch search(plan, aims, t.were_empty + place);
+            const AcSearch search(plan, aims, t.were_empty + place, y * columns + x);
             t.are_empty[place] = search.empty;
             search.for_each_level(aims, [&](int at, int level, int drift) {
                 block[at] = level, drifts[at] += drift, energies[at] += level * level;

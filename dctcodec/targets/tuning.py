@@ -15,7 +15,7 @@ from dctcodec.targets.forms import (
 )
 from dctcodec.targets.goals import Best, Goal, Score, SizeGoal
 from dctcodec.targets.prices import Census
-from dctcodec.targets.roots import Root, Tracker
+from dctcodec.targets.roots import Point, Root, Tracker
 from dctcodec.targets.steps import Steps
 from dctcodec.targets.subject import Subject
 
@@ -37,6 +37,11 @@ _LEAST_SHIFT = 3e-4
 # sample. That is larger in the round that replaces the standard encoder's chroma.
 _AFTER_ABSORBING, _STALE_ERROR, _FIRST_STALENESS = 0.994, 0.1, 3
 _MOST_STALE = 0.15  # as a share of the error
+
+
+def _beyond_levels(shift: float) -> float:
+    """The part of a shift of λ that the steps have to follow."""
+    return shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
 
 
 class Tuning:
@@ -124,35 +129,44 @@ class Tuning:
 
         Chroma stays as it is, so that luma can absorb its error. Luma's λ closes the gap.
         """
-        goal = self._goal
         with self._subject.backend.queue() as queue:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
-        root, shift = self._first_try(gap)
-        misses: dict[float, float] = {}
+        shift, excess = self._approach(best, gap, prices, (0, self._goal.excess(self.score)))
+        if excess < -gap and (held := _beyond_levels(shift)) and not self.steps.fixed:
+            # A change of steps leapt over the goal, so the levels go on from there alone.
+            self._approach(best, gap, prices, (shift, excess), held)
+
+    def _approach(
+        self, best: Best, gap: float, prices: bytes, start: Point, held: float | None = None
+    ) -> Point:
+        """From a shift of λ and its excess to the best such pair. `held` is the steps' shift."""
+        goal, root = self._goal, self._root()
+        shift = root.estimate(start[0], start[1] + gap / 2)
+        excesses: dict[float, float] = {}
         for _ in range(_MOST_TRIES):
-            score = self._try(tried := shift, prices)
+            score = self._try(tried := shift, held, prices)
             if isinstance(goal, SizeGoal):  # only writing it tells its size
                 score = best.offer(self._write(), score.error)
-            misses[tried] = excess = goal.excess(score)
+            excesses[tried] = excess = goal.excess(score)
             shift = root.narrow(tried, excess + gap / 2)
             if -gap <= excess <= 0 or abs(shift - tried) < _LEAST_SHIFT:
                 break
+        # Of equal errors, the larger λ has the smaller file.
+        shift = min(excesses, key=lambda at: (excesses[at] > 0, abs(excesses[at]), -at))
         if not isinstance(goal, SizeGoal):
-            # The largest λ that meets the goal gives the smallest file.
-            shift = min(misses, key=lambda shift: (max(misses[shift], 0), -shift))
             if shift != tried:
-                score = self._try(shift, prices)
+                score = self._try(shift, held, prices)
             best.offer(self._write(), score.error)
+        return shift, excesses[shift]
 
-    def _first_try(self, gap: float) -> tuple[Root, float]:
-        goal, now = self._goal, self._tracker.x
+    def _root(self) -> Root:
         slope = _LEVELS_SLOPE * self.score.elasticity(self.exchange)
         if not self.steps.is_free:
             slope = _SLOPE if self.steps.fixed else _EARLIER_SLOPE
+        now = self._tracker.x
         bounds = self._finest - _LEVELS_REACH - now, _COARSEST + _LEVELS_REACH - now
-        root = Root(slope * goal.slope(self.score, self.exchange), *bounds)
-        return root, root.estimate(0, goal.excess(self.score) + gap / 2)
+        return Root(slope * self._goal.slope(self.score, self.exchange), *bounds)
 
     def _once_absorbed(self, error: float) -> float:
         """A round's luma answers the chroma of the round before. In the end it answers its own."""
@@ -164,9 +178,9 @@ class Tuning:
         self._is_new = False
         return error * _AFTER_ABSORBING
 
-    def _try(self, shift: float, prices: bytes) -> Score:
+    def _try(self, shift: float, held: float | None, prices: bytes) -> Score:
         """Chooses levels with the logarithm of λ shifted. Their size is not known until written."""
-        beyond = shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
+        beyond = _beyond_levels(shift) if held is None else held
         exchange = math.exp(self._tracker.x + beyond)
         tables, weights = self.steps.at(exchange), self.steps.weights / exchange
         weights[0] *= math.exp(beyond - shift)
