@@ -12,6 +12,7 @@ from PIL import Image, JpegImagePlugin
 
 import dctcodec as dc
 from dctcodec.structs import Struct
+from dctcodec.targets.clues import Clues
 from dctcodec.targets.draft import STEP_FIT
 from dctcodec.targets.roots import Tracker
 from dctcodec.targets.tuning import Tuning
@@ -90,6 +91,22 @@ def test_more_room_does_not_make_a_decoded_jpeg_worse(quality, crop):
     assert (reached >= np.maximum.accumulate(reached) - 0.3).all()
 
 
+@pytest.mark.parametrize("quality", [60, 92, "web_low", "web_medium"])
+def test_a_decoded_jpeg_gains_from_its_steps_short_of_the_cliff(quality, monkeypatch):
+    pixels = pillow_decode(pillow_encode(PHOTO, quality=quality))
+    file = dc.encode(pixels, target_psnr=44)
+    assert 44 <= psnr(pixels, file) <= 44.05
+    monkeypatch.setattr("dctcodec.targets.search.find_clues", lambda *_: Clues((), None, False))
+    assert len(file) < 0.97 * len(dc.encode(pixels, target_psnr=44))
+
+
+@pytest.mark.parametrize("quality", [30, 50])
+def test_a_decoded_jpeg_meets_its_target_closely(quality):
+    pixels = pillow_decode(pillow_encode(PHOTO, quality=quality))
+    for target in range(36, 46):
+        assert target <= psnr(pixels, dc.encode(pixels, target_psnr=target)) <= target + 0.05
+
+
 def test_more_room_does_not_make_fixed_tables_worse():
     options = {"qtables": [[90] * 64] * 2, "subsampling": "4:2:0"}
     plain = pillow_encode(PHOTO, **options)
@@ -141,6 +158,7 @@ def test_any_size(size, subsampling):
 
 CASES = {
     "colour": (SMALL, {}),
+    "decoded": (pillow_decode(pillow_encode(SMALL, quality=40)), {}),
     "grey": (SMALL[:, :, 1], {}),
     "strided": (SMALL[::-1, ::2, ::-1], {}),
     "4:2:2": (SMALL, {"subsampling": "4:2:2"}),
@@ -276,4 +294,4 @@ def test_smaller_than_mozjpeg_on_the_corpus(corpus):
         assert target <= psnr(pixels, file) <= target + 0.05
         ratios.append(len(file) / int(row["mozjpeg_tune_psnr"]))
     assert max(ratios) < 1
-    assert np.exp(np.log(ratios).mean()) <= 0.915
+    assert np.exp(np.log(ratios).mean()) <= 0.907

@@ -19,6 +19,7 @@ _EXCHANGE_PER_ERROR = 1.4  # λ over a pixel's squared error, in a typical photo
 _INFORMED = 0.2  # as an excess: a λ that is a better start for the next form than the guess
 _GAP, _LARGE_GAP = 0.002, 0.004  # as excesses: 0.009 and 0.017 dB
 _SAMPLE_MARGIN = 1.15
+_EARLIER_MARGIN = 1.03  # for a search that had the tables with which a rival does so well
 _EARLIER_REACH = 2  # the flat step that earlier tables can beat, over their DC step
 _ROUNDING_EXCHANGE = 1.0  # a λ at which the noise of rounded samples starts to be coded
 _EXHAUSTIVE_PIXELS = 1 << 18
@@ -76,6 +77,7 @@ class _Searcher:
                 self._extend(tuning)
             tuning.close(best, gap)
             last = tuning.form
+            margin = _EARLIER_MARGIN if tuning.steps.has_earlier else _SAMPLE_MARGIN
             step = None if self._tables else tuning.steps.typical(tuning.exchange)
             # Another may do better where this one has steps or a λ that cannot use the room.
             is_close = goal.excess(best.score) >= -gap
@@ -83,7 +85,7 @@ class _Searcher:
             if best.is_met and has_used_room and not self._codes_rounding(tuning):
                 break
         # A sample rules out a rival only if it loses there by a wide margin.
-        limits = Score(error, size * _SAMPLE_MARGIN)
+        limits = Score(error, size * margin)
         for form in sorted(self._forms, key=lambda form: form != last):
             rival = Rival(form, self._progressive, self._known, self._earlier_quality, step)
             if not sampled or not best.is_met or rival.can_match(self._sample, limits):
@@ -101,9 +103,9 @@ class _Searcher:
         def enter(
             form: Form, tables: Tables | int, least: float = 0.0, earlier: Tables = ()
         ) -> None:
-            informed = tunings and abs(goal.excess(tunings[0].score)) < _INFORMED
+            informed = [t for t in tunings if abs(goal.excess(t.score)) < _INFORMED]
             steps = Steps(form, self._whole.mode, tables, earlier)
-            exchange = tunings[0].exchange if informed else guess
+            exchange = informed[0].exchange if informed else guess
             tunings.insert(0, Tuning(form, steps, self._progressive, goal, exchange, least))
             tunings[0].start(self._sample)
             tunings[0].round()
@@ -132,17 +134,13 @@ class _Searcher:
             leader, tables = tunings[0], self._earlier
             # Where those tables are fine enough to win, they do best in the earlier subsampling.
             reach = _EARLIER_REACH * memoryview(tables[0]).cast("H")[0]
-            is_reached = leader.steps.typical(leader.exchange) < reach
-            forms = self._forms if is_reached else [leader.form]
+            forms = self._forms if leader.steps.typical(leader.exchange) < reach else [leader.form]
             for form in forms:
                 enter(form, 2, earlier=tables)
             if self._codes_rounding(leader):
                 likeliest = min(tunings[: len(forms)], key=lambda tuning: tuning.score.error)
                 enter(likeliest.form, tables_at(first.mode, 100), _ROUNDING_EXCHANGE / 2)
             race()
-            # Near the cliff, giving up one exact step can cost more than dropping some levels.
-            if self._earlier_quality and tunings[0].steps.has_earlier and is_reached:
-                enter(tunings[0].form, tables)
         if not self._tables and channels > 1 and tunings[0].score.size < _SMALL_FILE:
             enter(tunings[0].form, 1)
         race()

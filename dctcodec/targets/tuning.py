@@ -27,7 +27,7 @@ _SLOPE, _LEVELS_SLOPE = 0.8, 0.27
 _EARLIER_SLOPE = 0.45  # through levels, some of which are exact
 _LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
 
-_NEAR = 0.04  # as an excess: a gap that the levels can close at little cost
+_NEAR, _EARLIER_NEAR = 0.04, 0.12  # as excesses: a gap that the levels can close at little cost
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
 _MOST_TRIES = 18
@@ -77,7 +77,8 @@ class Tuning:
     @property
     def is_near(self) -> bool:
         """Whether it is near the goal, or as near as it can get."""
-        return abs(self._goal.excess(self.score)) < _NEAR or self._tracker.is_stuck
+        near = _EARLIER_NEAR if self.steps.has_earlier else _NEAR
+        return abs(self._goal.excess(self.score)) < near or self._tracker.is_stuck
 
     def projected(self, saving: float = 0.0) -> float:
         """The goal's cost, if a share of the size were saved and the goal then met."""
