@@ -8,9 +8,11 @@
 INLINE float step_reciprocal(int step) { return (1.0f + 0x1p-19f) / float(step); }
 
 // Adding 1.5 * 2^23 to a float rounds it to an integer, and leaves that in its low 16 bits.
-INLINE int16_t quantise(int x, float reciprocal) {
+INLINE uint32_t quantised_bits(int x, float reciprocal) {
     const float rounded = float(x) * reciprocal + 0x1.8p23f;
-    int32_t bits;
+    uint32_t bits;
     memcpy(&bits, &rounded, sizeof bits);
-    return int16_t(bits);
+    return bits;
 }
+
+INLINE int16_t quantise(int x, float reciprocal) { return quantised_bits(x, reciprocal); }

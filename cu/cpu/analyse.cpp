@@ -7,6 +7,7 @@ namespace {
 
 constexpr int STRETCH = 512;  // pixels
 constexpr int PITCH = STRETCH + 64;
+constexpr int SIDE_BY_SIDE = 16;  // blocks
 constexpr int TASK_PIXELS = 1 << 15;
 
 using Strip = uint8_t[MOST_COMPONENTS][16][PITCH];
@@ -56,17 +57,50 @@ INLINE void downsample_rows(uint8_t (*rows)[PITCH], int count) {
     memcpy(rows[0], means, count);
 }
 
-INLINE void forward_block(const uint8_t* from, int pitch, const float* reciprocals, int16_t* to) {
-    Int8 rows[8];
-    for (int i = 0; i < 8; ++i) rows[i] = widen(from + i * pitch) - MID_GREY;
-    transpose(rows);
-    forward_pass(rows, FIRST_PASS_SHIFT);
-    transpose(rows);
-    forward_pass(rows, FORWARD_SECOND_SHIFT);
-    for (int v = 0; v < 8; ++v) {
-        Int8 row;
-        for (int u = 0; u < 8; ++u) row[u] = quantise(rows[v][u], reciprocals[8 * v + u]);
-        store(to + 8 * v, __builtin_convertvector(row, Short8));
+// Transforms SIDE_BY_SIDE blocks. Each is one lane of the vectorised loops, so neither pass needs a
+// transposition.
+INLINE void forward_blocks(const uint8_t* from, int pitch, const float* reciprocals,
+                           uint32_t (*__restrict blocks)[BLOCK / 2]) {
+    alignas(64) int rows[8][8][SIDE_BY_SIDE];
+    alignas(64) uint32_t pairs[BLOCK / 2][SIDE_BY_SIDE];
+#pragma GCC unroll 1
+    for (int y = 0; y < 8; ++y, from += pitch) {
+        uint32_t words[2 * SIDE_BY_SIDE];
+        memcpy(words, from, sizeof words);
+        for (int lane = 0; lane < SIDE_BY_SIDE; ++lane) {
+            int x[8];
+#pragma GCC unroll 8
+            for (int i = 0; i < 8; ++i)
+                x[i] = (words[2 * lane + i / 4] >> i % 4 * 8 & 255) - MID_GREY;
+            forward_pass(x, FIRST_PASS_SHIFT);
+#pragma GCC unroll 8
+            for (int u = 0; u < 8; ++u) rows[u][y][lane] = x[u];
+        }
+    }
+#pragma GCC unroll 1
+    for (int u = 0; u < 8; u += 2) {
+        float own[8][2];  // a copy, which the stores cannot change
+        for (int v = 0; v < 8; ++v)
+            own[v][0] = reciprocals[8 * v + u], own[v][1] = reciprocals[8 * v + u + 1];
+        for (int lane = 0; lane < SIDE_BY_SIDE; ++lane) {
+            int even[8], odd[8];
+#pragma GCC unroll 8
+            for (int y = 0; y < 8; ++y) even[y] = rows[u][y][lane], odd[y] = rows[u + 1][y][lane];
+            forward_pass(even, FORWARD_SECOND_SHIFT);
+            forward_pass(odd, FORWARD_SECOND_SHIFT);
+#pragma GCC unroll 8
+            for (int v = 0; v < 8; ++v)
+                pairs[4 * v + u / 2][lane] = (quantised_bits(even[v], own[v][0]) & 0xffff) |
+                                             quantised_bits(odd[v], own[v][1]) << 16;
+        }
+    }
+    for (int lane = 0; lane < SIDE_BY_SIDE; lane += 8) {
+        for (int pair = 0; pair < BLOCK / 2; pair += 8) {
+            Int8 tile[8];
+            for (int i = 0; i < 8; ++i) tile[i] = load<Int8>(&pairs[pair + i][lane]);
+            transpose(tile);
+            for (int i = 0; i < 8; ++i) store(&blocks[lane + i][pair], tile[i]);
+        }
     }
 }
 
@@ -91,6 +125,7 @@ VECTORISED void analyse_rows(const PictureBatch& batch, const PictureJob& job, i
                              int bottom) {
     const Frame& f = job.frame;
     alignas(64) Strip strip;
+    alignas(64) uint32_t blocks[STRETCH / 8][BLOCK / 2];
     alignas(64) float reciprocals[MOST_COMPONENTS][BLOCK];
     for (int c = 0; c < f.sampling.count; ++c)
         for (int i = 0; i < BLOCK; ++i) reciprocals[c][i] = dct_reciprocal(job.steps[c][i]);
@@ -105,14 +140,16 @@ VECTORISED void analyse_rows(const PictureBatch& batch, const PictureJob& job, i
                           end = ceil_div(left + count, mcu_width) * c.h;
                 const int pitch = PITCH * (f.sampling.v / c.v);
                 for (int y = mcu_row * c.v; y < (mcu_row + 1) * c.v; ++y) {
+                    // A row of fillers takes its DCs from the row before, which is still here.
+                    for (int x = 0; x < end - first && y < rows; x += SIDE_BY_SIDE)
+                        forward_blocks(&strip[index][8 * (y - mcu_row * c.v)][8 * x], pitch,
+                                       reciprocals[index], blocks + x);
                     const BlockRow row(f, c, y);
                     for (int x = first; x < end; ++x) {
                         int from_x = x, from_y = y;
                         const bool filler = leave_filler(columns, rows, c.h, from_x, from_y);
                         int16_t* const block = batch.coefficients + BLOCK * row[x];
-                        forward_block(
-                            &strip[index][8 * (from_y - mcu_row * c.v)][8 * (from_x - first)],
-                            pitch, reciprocals[index], block);
+                        memcpy(block, blocks[from_x - first], sizeof *blocks);
                         if (filler) memset(block + 1, 0, (BLOCK - 1) * sizeof *block);
                     }
                 }

@@ -1,11 +1,14 @@
 // Reconstruction on the CPU: a block's rows are vectors, and a picture's rows are plain loops.
 #include "reconstruct.h"
 
+#include <initializer_list>
+
 #include "vectors.h"
 
 namespace {
 
-constexpr int STRETCH = 1024;  // pixels of a row at a time, which stay in the nearest cache
+constexpr int STRETCH = 1024;     // pixels of a row at a time, which stay in the nearest cache
+constexpr int BLOCKS_AHEAD = 48;  // whole MCUs, in the usual samplings
 constexpr int TASK_PIXELS = 1 << 15;
 
 template <int SIZE>
@@ -46,6 +49,9 @@ VECTORISED void inverse_mcu_row(const ImageBatch& batch, const ImageJob& job, in
             for (int x = 0; x < columns; ++x) {
                 const int16_t* const block = batch.coefficients + BLOCK * row[x];
                 uint8_t* const to = plane.block(x, y);
+                // The hardware foresees neither a component's blocks nor eight rows of stores.
+                for (int half : {0, BLOCK / 2}) prefetch(block + BLOCKS_AHEAD * BLOCK + half);
+                prefetch(plane.block(0, y + 1) + plane.block_size * 8 * x);
                 if (plane.block_size == 8) inverse_block<8>(block, steps, to, plane.pitch);
                 else if (plane.block_size == 4) inverse_block<4>(block, steps, to, plane.pitch);
                 else if (plane.block_size == 2) inverse_block<2>(block, steps, to, plane.pitch);

@@ -31,7 +31,8 @@ struct Bed {
 
     void wake() {
         if (!occupied) return;
-        std::lock_guard<std::mutex>{mutex}, occupied = false;
+        std::lock_guard<std::mutex> lock(mutex);
+        occupied = false;
         alarm.notify_one();
     }
 };
