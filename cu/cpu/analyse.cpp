@@ -109,8 +109,10 @@ INLINE void sample_strip(const PictureJob& job, int mcu_row, int left, int count
     const int v = f.sampling.v;
     for (int y = 0; y < 8 * v; ++y) {
         const int row = source_row(8 * mcu_row + y / v, y % v, v, f.height);
-        load_row(job, job.pixels + row * job.row_stride + left * job.column_stride, count, strip,
-                 y);
+        const uint8_t* const from = job.pixels + row * job.row_stride + left * job.column_stride;
+        for (int i = 0; i < count * job.column_stride && job.column_stride <= 4; i += 64)
+            prefetch(from + 2 * job.row_stride + i);  // too short a run for the hardware
+        load_row(job, from, count, strip, y);
         if (8 * v * mcu_row + y >= f.height) memcpy(strip[0][y], strip[0][y - 1], PITCH);
     }
     for (int c = 1; c < f.sampling.count && f.sampling.h == 2; ++c) {
