@@ -66,14 +66,14 @@ def _earlier_file(blocks: NDArray[np.int16], mode: str) -> tuple[Tables, int | N
     if not _poll(blocks[:, _TELLING]).agrees(_FEW_VOTERS).any():  # which spares originals the rest
         return (), None
     poll = _poll(blocks)
-    poll.fit[0] = 0  # flat areas would outvote the rest
-    standard = _Poll(*(each.sum(1) for each in poll.at(_standard_steps())))
+    # The DCs have no say in which tables these are, since flat areas would outvote the rest.
+    standard = _Poll(*(each[:, 1:].sum(1) for each in poll.at(_standard_steps())))
     best = int(standard.fit.argmax())
     quality = best + 1 if standard.agrees(_MANY_VOTERS)[best] else None
 
     own = poll.at(steps := poll.fit.argmax(1))
-    is_sure = own.agrees(_MANY_VOTERS)
-    if is_sure.sum() >= _SURE_STEPS and standard.fit[best] < _AS_GOOD * own.fit[is_sure].sum():
+    is_sure = own.agrees(_MANY_VOTERS)[1:]
+    if is_sure.sum() >= _SURE_STEPS and standard.fit[best] < _AS_GOOD * own.fit[1:][is_sure].sum():
         luma = np.where(own.agrees(_FEW_VOTERS), steps, 1).astype(np.uint16)
         return (bytes(luma), tables_at(mode, 100)[0]), quality
     return tables_at(mode, quality) if quality else (), quality
