@@ -54,7 +54,9 @@ def checked(picture: Picture, **target: Any) -> bytes:
 def _times(options: Options) -> None:
     columns = ["GPU", "GPU, from GPU memory"] * has_gpu() + ["CPU, 2 threads", "one Pillow save"]
     table = Table(options, "The whole search", columns, columns[-1:])
-    for name, kind in product(("512x512", "1080p", "4K"), ("34 dB", "38 dB", "1 bit a pixel")):
+    for name, kind in product(
+        ("512x512", "1080p", "4K"), ("34 dB", "38 dB", "45 dB", "1 bit a pixel")
+    ):
         if not options.wants(cell := f"search, {name}, {kind}"):
             continue
         pictures = [mosaic(photos(options.corpus), SIZES[name], seed) for seed in range(2)]
