@@ -25,7 +25,10 @@ _FINEST, _COARSEST = -4.5, 15.0
 # How the logarithm of the error follows it: in all, and through luma's levels alone.
 _SLOPE, _LEVELS_SLOPE = 0.8, 0.27
 _EARLIER_SLOPE = 0.45  # through levels, some of which are exact
-_LEVELS_REACH = 0.8  # how far it goes before the steps have to follow
+
+# How far it goes before chroma's levels have to follow, and before the steps do. New steps are the
+# last resort, since the prices and aims were not made for them.
+_LUMA_REACH, _LEVELS_REACH = 0.8, 1.6
 
 _NEAR, _EARLIER_NEAR = 0.04, 0.12  # as excesses: a gap that the levels can close at little cost
 _WORTHWHILE = 0.004  # a round's saving, as a share of the size
@@ -39,9 +42,9 @@ _AFTER_ABSORBING, _STALE_ERROR, _FIRST_STALENESS = 0.994, 0.1, 3
 _MOST_STALE = 0.15  # as a share of the error
 
 
-def _beyond_levels(shift: float) -> float:
-    """The part of a shift of λ that the steps have to follow."""
-    return shift - min(max(shift, -_LEVELS_REACH), _LEVELS_REACH)
+def _beyond(shift: float, reach: float) -> float:
+    """What is left of a shift of λ, once some levels have taken their part."""
+    return shift - min(max(shift, -reach), reach)
 
 
 class Tuning:
@@ -134,7 +137,7 @@ class Tuning:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
         shift, excess = self._approach(best, gap, prices, (0, self._goal.excess(self.score)))
-        if excess < -gap and (held := _beyond_levels(shift)) and not self.steps.fixed:
+        if excess < -gap and (held := _beyond(shift, _LEVELS_REACH)) and not self.steps.fixed:
             # A change of steps leapt over the goal, so the levels go on from there alone.
             self._approach(best, gap, prices, (shift, excess), held)
 
@@ -181,11 +184,13 @@ class Tuning:
 
     def _try(self, shift: float, held: float | None, prices: bytes) -> Score:
         """Chooses levels with the logarithm of λ shifted. Their size is not known until written."""
-        beyond = _beyond_levels(shift) if held is None else held
-        exchange = math.exp(self._tracker.x + beyond)
-        tables, weights = self.steps.at(exchange), self.steps.weights / exchange
-        weights[0] *= math.exp(beyond - shift)
-        self._chroma_moved |= bool(beyond)
+        now, chroma = self._tracker.x, _beyond(shift, _LUMA_REACH)
+        tables = self.steps.at(
+            math.exp(now + (_beyond(shift, _LEVELS_REACH) if held is None else held))
+        )
+        weights = self.steps.weights / math.exp(now + chroma)
+        weights[0] *= math.exp(chroma - shift)
+        self._chroma_moved |= bool(chroma)
         self._tables, count = tables, len(tables) if self._chroma_moved else 1
         with self._subject.backend.queue() as queue:
             self._draft.choose(queue, tables[:count], weights[:count], self._script, prices)
