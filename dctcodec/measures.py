@@ -200,7 +200,7 @@ def _check_sources(first: Any, second: Any, luma: bool) -> None:
                 "measures take arrays or Pillow images, not files: use dc.decode or Image.open"
             )
         if isinstance(mode := getattr(image, "mode", None), str):  # a torch tensor's is a method
-            modes.append(mode)
+            modes.append("I;16" if mode.startswith("I;16") else mode)  # in any byte order
     if len(set(modes)) > 1:
         raise TypeError(f"the images differ in mode: {' and '.join(modes)}; convert one of them")
     if luma and modes and modes[0] in ("YCbCr", "HSV", "LAB"):

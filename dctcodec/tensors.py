@@ -21,9 +21,10 @@ def as_samples(image: Any) -> Array:
     """`as_array`, unless that would give numbers that are not the image's samples."""
     if type(image) is DeviceArray:
         return image
-    if getattr(image, "mode", None) in ("P", "PA"):
+    mode = getattr(image, "mode", None)
+    if mode in ("P", "PA"):
         raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
-    return as_array(image)
+    return np.asarray(image).astype(np.uint16) if mode == "I;16B" else as_array(image)
 
 
 def tensor(array: Array) -> bytes:

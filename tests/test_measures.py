@@ -222,6 +222,17 @@ def test_ssim_breakdowns(place):
 
 
 GREY = np.zeros((12, 12), np.uint8)
+
+
+def test_sixteen_bit_files_compare_in_either_byte_order():
+    samples = np.arange(400).reshape(20, 20)
+    big, little = (
+        Image.fromarray(samples.astype(">u2")),
+        Image.fromarray((samples + 3).astype("<u2")),
+    )
+    assert dc.mse(big, little) == 9
+
+
 RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
 
 

@@ -37,6 +37,8 @@ def test_the_result_is_where_the_input_lives(place, backend, operation):
 @every_operation
 def test_pillow_images_are_accepted(operation):
     assert_same(operation(Image.fromarray(GREY)), operation(GREY))
+    deep = GREY * np.uint16(199)
+    assert_same(operation(Image.fromarray(deep.astype(">u2"))), operation(deep))
 
 
 @every_operation
