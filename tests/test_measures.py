@@ -221,9 +221,6 @@ def test_ssim_breakdowns(place):
     np.testing.assert_allclose(dc.ssim(a, b, by="channel"), np.mean(each, 0), atol=1e-5)
 
 
-GREY = np.zeros((12, 12), np.uint8)
-
-
 def test_sixteen_bit_files_compare_in_either_byte_order():
     samples = np.arange(400).reshape(20, 20)
     big, little = (
@@ -233,6 +230,7 @@ def test_sixteen_bit_files_compare_in_either_byte_order():
     assert dc.mse(big, little) == 9
 
 
+GREY = np.zeros((12, 12), np.uint8)
 RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
 
 
