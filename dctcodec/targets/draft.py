@@ -12,7 +12,7 @@ from dctcodec.codec.layout import BLOCK_BYTES
 from dctcodec.structs import constant
 from dctcodec.targets.forms import Factors, Form, Script, counting_recipe
 from dctcodec.targets.prices import BIT
-from dctcodec.targets.subject import Subject
+from dctcodec.targets.subject import Subject, copy_blocks
 
 AIM_ONE = 1 << constant("AIM_BITS")
 DC_VALUES = constant("DC_VALUES")
@@ -63,6 +63,16 @@ class Draft:
         """The squared error, after `wait`."""
         coded = self._form.mode
         return self._subject.compare(queue, self.blocks, coded, bytes(steps), self._residuals)
+
+    def save(self, queue: Queue) -> int:
+        """The address of a copy of the levels, which lasts as long as the queue."""
+        copy = queue.scratch(self.blocks.counts[0] * BLOCK_BYTES)
+        copy_blocks(queue, self.blocks.address, copy, range(self.blocks.counts[0]))
+        queue.wait()
+        return copy
+
+    def restore(self, queue: Queue, saved: int, blocks: range) -> None:
+        copy_blocks(queue, saved, self.blocks.address, blocks)
 
     def aim(self, queue: Queue, steps: NDArray[np.uint16]) -> None:
         """Corrects the aims of the first `len(steps)` components, after a comparison."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dctcodec.arrays import Array, Shape, address
 from dctcodec.backends import Backend, Kernel, Queue
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
-from dctcodec.codec.layout import Blocks
+from dctcodec.codec.layout import BLOCK_BYTES, Blocks
 from dctcodec.codec.recipe import Recipe
 from dctcodec.codec.reconstruct import FILE_SPACES, PICTURE_SPACES, Rendering, reconstruct
 from dctcodec.structs import Struct
@@ -118,3 +118,12 @@ def gather(
     copy = _COPY_STRIPS.parameters.pack_in_order(start, address(result), *strides, *sizes)
     queue.run(_COPY_STRIPS, height, copy)
     return result
+
+
+def copy_blocks(queue: Queue, source: int, destination: int, blocks: range) -> None:
+    """Copies some blocks of coefficients to the same places behind another address."""
+    offset = blocks.start * BLOCK_BYTES
+    strides, sizes = (BLOCK_BYTES, 1, 1), (BLOCK_BYTES, len(blocks), 1, 1, 1)
+    addresses = source + offset, destination + offset
+    copy = _COPY_STRIPS.parameters.pack_in_order(*addresses, *strides, *sizes)
+    queue.run(_COPY_STRIPS, len(blocks), copy)

@@ -35,6 +35,8 @@ _WORTHWHILE = 0.004  # a round's saving, as a share of the size
 _STUFFING = 1.003
 _MOST_TRIES = 18
 _LEAST_SHIFT = 3e-4
+_WIDE_GAP = 0.01  # as an excess: 0.043 dB
+_LEAP = 0.2  # a shift that is sure to pass the change at which the tries stalled
 
 # What luma has yet to absorb after a round: a share of the error, and so much for each chroma
 # sample. That is larger in the round that replaces the standard encoder's chroma.
@@ -137,9 +139,12 @@ class Tuning:
             self._draft.aim(queue, self._tables[:1])
             prices = self._census.prices(settled=True)
         shift, excess = self._approach(best, gap, prices, (0, self._goal.excess(self.score)))
-        if excess < -gap and (held := _beyond(shift, _LEVELS_REACH)) and not self.steps.fixed:
+        held = _beyond(shift, _LEVELS_REACH)
+        if excess < -gap and held and not self.steps.fixed:
             # A change of steps leapt over the goal, so the levels go on from there alone.
-            self._approach(best, gap, prices, (shift, excess), held)
+            shift, excess = self._approach(best, gap, prices, (shift, excess), held)
+        if excess < -_WIDE_GAP and not isinstance(self._goal, SizeGoal):
+            self._splice(best, gap, prices, shift, held)
 
     def _approach(
         self, best: Best, gap: float, prices: bytes, start: Point, held: float | None = None
@@ -163,6 +168,30 @@ class Tuning:
                 score = self._try(shift, held, prices)
             best.offer(self._write(), score.error)
         return shift, excesses[shift]
+
+    def _splice(self, best: Best, gap: float, prices: bytes, shift: float, held: float) -> None:
+        """Many levels change at once just beyond `shift`, so only the first blocks go beyond it."""
+        draft = self._draft
+        if self._goal.is_met(self._try(shift + _LEAP, held, prices)):
+            return  # the levels have nothing left to drop
+        with self._subject.backend.queue() as queue:
+            coarser = draft.save(queue)
+            self._try(shift, held, prices)
+            finer = draft.save(queue)
+            low, high = 0, draft.blocks.counts[0]
+            while blocks := range(low, (low + high) // 2):
+                draft.restore(queue, coarser, blocks)
+                error = draft.compare(queue, self._tables)
+                queue.wait()
+                score = Score(int(error[0]), math.inf)
+                if not self._goal.is_met(score):
+                    draft.restore(queue, finer, blocks)
+                    high = blocks.stop
+                    continue
+                best.offer(self._write(), score.error)
+                low = blocks.stop
+                if self._goal.excess(score) >= -gap:
+                    break
 
     def _root(self) -> Root:
         slope = _LEVELS_SLOPE * self.score.elasticity(self.exchange)
