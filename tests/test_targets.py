@@ -100,11 +100,19 @@ def test_a_decoded_jpeg_gains_from_its_steps_short_of_the_cliff(quality, monkeyp
     assert len(file) < 0.97 * len(dc.encode(pixels, target_psnr=44))
 
 
-@pytest.mark.parametrize("quality", [30, 50])
+@pytest.mark.parametrize("quality", [15, 20, 30, 50])
 def test_a_decoded_jpeg_meets_its_target_closely(quality):
     pixels = pillow_decode(pillow_encode(PHOTO, quality=quality))
     for target in range(36, 46):
         assert target <= psnr(pixels, dc.encode(pixels, target_psnr=target)) <= target + 0.05
+
+
+def test_levels_that_change_at_once_are_spliced(backend, monkeypatch):
+    pixels = pillow_decode(pillow_encode(PHOTO, quality=20))
+    spliced = dc.encode(pixels, target_psnr=45, backend=backend)
+    assert spliced == dc.encode(pixels, target_psnr=45, backend="cpu")
+    monkeypatch.setattr(Tuning, "_splice", lambda *_: None)
+    assert 45 <= psnr(pixels, spliced) < psnr(pixels, dc.encode(pixels, target_psnr=45))
 
 
 def test_more_room_does_not_make_fixed_tables_worse():
