@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,7 @@ from benchmarks.harness import (
 )
 from dctcodec.backends.host import threads
 
-Function: TypeAlias = Callable[..., Any]
+type Function = Callable[..., Any]
 
 _GPU_PEERS = {"torch": "torch", "CuPy": "cupy"}
 _SHARES = {"kernel, of copy": "kernel", "call, of copy": "dctcodec"}

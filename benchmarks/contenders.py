@@ -13,7 +13,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, partial
 from importlib.util import find_spec
 from io import BytesIO
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -36,7 +36,7 @@ class Way:
     synchronise: Callable[[], object] = lambda: None
 
 
-Contender: TypeAlias = Callable[[Cell], Iterator[Way]]
+type Contender = Callable[[Cell], Iterator[Way]]
 
 
 def dctcodec(cell: Cell) -> Way:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -26,8 +26,7 @@ from dctcodec.arrays import address
 from dctcodec.backends import Kernel, cuda_backend
 from dctcodec.backends.host import threads
 
-Input = TypeVar("Input")
-Timing: TypeAlias = float | str  # seconds, or why there is no time
+type Timing = float | str  # seconds, or why there is no time
 
 BUDGET = 0.05
 LEAST_RUNS = 5
@@ -75,7 +74,7 @@ def to_gpu(array: np.ndarray[Any, Any]) -> dc.DeviceArray:
     return result
 
 
-def wall_time(
+def wall_time[Input](
     call: Callable[[Input], object],
     inputs: Sequence[Input],
     budget: float = BUDGET,

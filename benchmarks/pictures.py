@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dctcodec.backends.host import threads
 
-Picture: TypeAlias = NDArray[np.uint8]
-Size: TypeAlias = tuple[int, int]
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+type Picture = NDArray[np.uint8]
+type Size = tuple[int, int]
 
 IMAGES = Path(__file__).parent.parent / "images"
 SIZES = {"512x512": (512, 512), "1080p": (1920, 1080), "4K": (3840, 2160), "24 MP": (6000, 4000)}
@@ -26,7 +23,9 @@ _TILE = 283  # not a multiple of 8, so no two tiles share a block grid
 _pool = ThreadPoolExecutor(threads())
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     return list(_pool.map(function, items))
 
 

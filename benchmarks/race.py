@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from io import BytesIO
 from multiprocessing import get_context
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -27,7 +27,7 @@ KERNELS = "kernels, µs"
 _HUNG = 40  # seconds for a peer in one cell, its start-up included
 
 # A peer's process calls this too, so it must be picklable, and should cache its result.
-Cells: TypeAlias = Callable[[], Mapping[str, Cell]]
+type Cells = Callable[[], Mapping[str, Cell]]
 
 _processes: dict[Contender, ProcessPoolExecutor] = {}
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from dctcodec import _native
 
-Shape: TypeAlias = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class DeviceArray:
@@ -109,7 +109,7 @@ class DeviceArray:
 
 _VIEW_INDICES = (int, np.integer, slice, type(None), type(...))
 
-Array: TypeAlias = NDArray[Any] | DeviceArray
+type Array = NDArray[Any] | DeviceArray
 
 
 class Exported:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from typing import Any, Literal, NamedTuple, TypeAlias, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,8 @@ from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
 from dctcodec.tensors import as_samples, layout, nhwc, read_mask, remembered, tensor, tensor_at
 
-Breakdown: TypeAlias = Literal["channel", "image", "block"]
-Values: TypeAlias = NDArray[np.float64]
+type Breakdown = Literal["channel", "image", "block"]
+type Values = NDArray[np.float64]
 
 _TOTAL_ERROR = Kernel("squared_error", "total_error", "TotalError")
 _CELL_ERRORS = Kernel("squared_error", "cell_errors", "CellErrors")

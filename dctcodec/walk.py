@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from heapq import merge
 from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 JPEG_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"})
 IMAGE_SUFFIXES = JPEG_SUFFIXES | {
@@ -13,7 +13,7 @@ IMAGE_SUFFIXES = JPEG_SUFFIXES | {
     *(".pbm", ".pgm", ".ppm", ".pnm"),
 }
 
-Name: TypeAlias = tuple[str, ...]  # a place in a tree, without the file's suffix
+type Name = tuple[str, ...]  # a place in a tree, without the file's suffix
 
 
 class Found(NamedTuple):

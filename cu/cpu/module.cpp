@@ -1,5 +1,5 @@
 // The Python module: a few things that are slow or impossible from Python itself.
-#define Py_LIMITED_API 0x030B0000
+#define Py_LIMITED_API 0x030C0000
 #include <Python.h>
 
 #include "markers.h"

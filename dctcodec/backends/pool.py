@@ -3,9 +3,6 @@
 from collections.abc import Callable
 from functools import lru_cache
 from threading import Lock
-from typing import Generic, TypeVar
-
-Block = TypeVar("Block")
 
 
 @lru_cache(1024)
@@ -15,7 +12,7 @@ def size_class(size: int) -> int:
     return (size + step - 1) // step * step or step
 
 
-class Pool(Generic[Block]):
+class Pool[Block]:
     """Idle blocks by size. Past `limit` bytes, the sizes unused for longest are freed."""
 
     def __init__(

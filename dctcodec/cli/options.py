@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import click
 
 from dctcodec.backends.host import set_threads
 from dctcodec.cli.printing import count
 
-Command: TypeAlias = Callable[..., Any]
+type Command = Callable[..., Any]
 
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol
 
 from dctcodec.errors import Error
 
@@ -19,16 +19,13 @@ class Sized(Protocol):
     def pixels(self) -> int: ...
 
 
-Item = TypeVar("Item", bound=Sized)
-Result = TypeVar("Result")
-
 # It starts a slice's work and yields nothing. Resumed, it waits, and yields a result for each item.
-Work: TypeAlias = Generator[list[Result | Exception], None, None]
-_Failures: TypeAlias = list[tuple[int, Exception]]  # by their places in a slice
+type Work[Result] = Generator[list[Result | Exception], None, None]
+type _Failures = list[tuple[int, Exception]]  # by their places in a slice
 
 
 @dataclass(slots=True)
-class Pipeline(Generic[Item, Result]):
+class Pipeline[Item: Sized, Result]:
     """`prepare` checks one input, given its index. `work` takes a slice of what that returns."""
 
     prepare: Callable[[Any, int], Item]

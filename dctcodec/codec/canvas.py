@@ -1,7 +1,6 @@
 """The memory of a slice's pictures. They share one allocation, and cross to the host together."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from dctcodec.arrays import Array, view
 from dctcodec.backends import Queue
 from dctcodec.jpeg.orientation import ORIENTATIONS
 
-Hwc: TypeAlias = tuple[int, int, int]
+type Hwc = tuple[int, int, int]
 
 _BYTE = np.dtype(np.uint8)
 

@@ -1,14 +1,12 @@
 """Checks of the arguments that the codec's functions have in common."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Value = TypeVar("Value")
 
-
-def one_of(name: str, value: Value, choices: Sequence[Any]) -> Value:
+def one_of[Value](name: str, value: Value, choices: Sequence[Any]) -> Value:
     if value not in choices:
         listed = ", ".join(map(repr, choices[:-1]))
         raise ValueError(f"{name} must be {listed} or {choices[-1]!r}, not {value!r}")

@@ -6,7 +6,6 @@ progressive files, and damaged files too, from start to end, to find out what is
 """
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +41,7 @@ def worth_a_warp_each(sizes: Sequence[int]) -> bool:
     return sum(sizes) > (2 * threads() + 2) * max(sizes)
 
 
-Group: TypeAlias = tuple[Blocks, list[int]]  # some files' blocks, and those files' keys
+type Group = tuple[Blocks, list[int]]  # some files' blocks, and those files' keys
 
 
 class BlockReader:

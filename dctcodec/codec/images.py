@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from dctcodec.jpeg.parse import parse
 if TYPE_CHECKING:
     from PIL import Image
 
-Colour: TypeAlias = str | int | tuple[int, int, int]
+type Colour = str | int | tuple[int, int, int]
 
 _BYTE = np.dtype(np.uint8)
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from dctcodec.codec.layout import Layout, layout_of
 from dctcodec.errors import DecodeError, LimitError
@@ -12,7 +12,7 @@ from dctcodec.jpeg.markers import ARITHMETIC, DIFFERENTIAL, PROCESSES, SOF_PROGR
 from dctcodec.jpeg.parse import parse
 from dctcodec.jpeg.progression import Coverage, coverage
 
-Source: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | IO[bytes] | Any
+type Source = bytes | bytearray | memoryview | str | os.PathLike[str] | IO[bytes] | Any
 
 MAX_PIXELS = 2**28
 RECOVERY_HINT = " (partial=True returns the rest)"

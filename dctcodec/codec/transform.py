@@ -1,7 +1,6 @@
 """Lossless edits: a file's blocks are moved, and its coefficients are never quantised again."""
 
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from dctcodec.codec.sources import MAX_PIXELS, Source
 from dctcodec.jpeg.frame import LONGEST_SIDE, block_counts, mcu_factors
 from dctcodec.jpeg.orientation import ORIENTATIONS, combine, inverse
 
-Box: TypeAlias = tuple[int, int, int, int]
+type Box = tuple[int, int, int, int]
 
 # Every turn and flip is one of EXIF's eight orientations.
 _ROTATIONS = {0: 1, 90: 6, 180: 3, 270: 8}

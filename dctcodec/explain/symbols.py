@@ -113,7 +113,9 @@ def _symbols(values: NDArray[np.int16]) -> NDArray[np.uint8]:
     # The sixteenth zero of a run is coded as a value of size 0.
     coded = present | ((zeros_before == 15) & (past_the_last < 0))
     _, sizes = np.frexp(values)
-    symbols = np.where(coded, 16 * zeros_before + sizes, NO_SYMBOL).astype(np.uint8)
+    symbols: NDArray[np.uint8] = np.where(coded, 16 * zeros_before + sizes, NO_SYMBOL).astype(
+        np.uint8
+    )
     symbols[past_the_last == 1] = END_OF_BLOCK
     return symbols
 

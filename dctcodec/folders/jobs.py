@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from dctcodec.measures import psnr
 from dctcodec.ops import resize
 from dctcodec.ops.images import Size, as_size
 from dctcodec.walk import IMAGE_SUFFIXES, JPEG_SUFFIXES
-
-Result = TypeVar("Result")
 
 
 class Converted(NamedTuple):
@@ -188,7 +186,7 @@ def _batched(
     return results
 
 
-def _attempt(
+def _attempt[Result](
     function: Callable[..., Result], value: Any, /, *more: Any, **keywords: Any
 ) -> Result | Exception:
     """The function's result or its error. A value that is already an error stays one."""

@@ -79,5 +79,5 @@ def measure(a: Path, b: Path, background: Colour | None, backend: str) -> Compar
 def _shown(picture: Picture, background: Colour | None, backend: str) -> NDArray[Any]:
     """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
     if isinstance(picture.content, Jpeg):
-        return np.atleast_3d(dc.decode(picture.data, backend=backend))
+        return np.atleast_3d(np.asarray(dc.decode(picture.data, backend=backend)))
     return shown(picture.content, background)

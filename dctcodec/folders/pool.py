@@ -5,15 +5,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from threading import Event
-from typing import TypeVar
 
 from dctcodec.backends.host import threads
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+def ahead[Item](items: Iterable[Item], count: int) -> Iterator[Item]:
     """The same items, each drawn `count` turns before it is yielded."""
     drawn: deque[Item] = deque()
     for item in items:
@@ -24,7 +20,7 @@ def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
         yield drawn.popleft()
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Iterable[Result]], items: Iterable[Item], count: int | None = None
 ) -> Generator[Result]:
     """Chains the results of `work` on each item. Closing this stops the threads."""

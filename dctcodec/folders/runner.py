@@ -6,7 +6,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import batched, chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,7 +67,7 @@ def convert(
 
 def _batches(steps: Iterator[Step], tasks_per_thread: int) -> Iterator[list[Step]]:
     size = min(max(tasks_per_thread // _BATCHES_PER_THREAD, 1), _MOST_FILES)
-    return iter(lambda: list(islice(steps, size)), [])
+    return map(list, batched(steps, size))
 
 
 def _total_bytes(tasks: Sequence[Task]) -> int:

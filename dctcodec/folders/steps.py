@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from dctcodec.errors import describe
 from dctcodec.walk import walk
 
-Status: TypeAlias = Literal["written", "kept", "ignored", "failed"]
+type Status = Literal["written", "kept", "ignored", "failed"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Outcome:
         return cls(task.source, task.target, "failed", describe(error, task.source))
 
 
-Step: TypeAlias = Task | Outcome  # work to do, or a file whose fate is known already
+type Step = Task | Outcome  # work to do, or a file whose fate is known already
 
 
 def plan(

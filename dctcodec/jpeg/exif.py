@@ -7,7 +7,7 @@ import contextlib
 import re
 import struct
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION = 0x0112
@@ -57,8 +57,8 @@ class Field(NamedTuple):
     data: bytes  # in its block's byte order
 
 
-_Directory: TypeAlias = "dict[int, Field | _Directory]"
-_Filter: TypeAlias = Callable[[int, Field], bool]
+type _Directory = dict[int, Field | _Directory]
+type _Filter = Callable[[int, Field], bool]
 
 
 class _Tiff:

@@ -5,7 +5,7 @@ the quickest to make: a batch makes thousands.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from dctcodec.jpeg.markers import ARITHMETIC, PROCESSES
 
@@ -29,7 +29,7 @@ class Component(NamedTuple):
     table: int  # of quantisation steps
 
 
-Components: TypeAlias = tuple[Component, ...]
+type Components = tuple[Component, ...]
 
 
 @dataclass(slots=True)
@@ -85,7 +85,7 @@ class Scan:
     size: int  # a sequential file's last scan may be given the rest of the file
 
 
-Segment: TypeAlias = tuple[int, bytes]  # a marker, and what follows its length
+type Segment = tuple[int, bytes]  # a marker, and what follows its length
 
 
 @dataclass(slots=True)

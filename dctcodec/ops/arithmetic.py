@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,7 +14,7 @@ from dctcodec.ops.shrinking import copy_packed
 from dctcodec.structs import constant, enumeration
 from dctcodec.tensors import deliver, layout, nhwc, read_mask, remembered, tensor, tensor_at
 
-_Geometry: TypeAlias = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
+type _Geometry = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,9 +13,8 @@ from dctcodec.arrays import Array, DeviceArray, Shape, on_device
 from dctcodec.backends import Queue, choose
 from dctcodec.tensors import as_samples, deliver, nhwc, remembered
 
-Size: TypeAlias = tuple[int, int]
-Stage: TypeAlias = Callable[[Queue, Array, Array], None]  # from a source to a target
-Choice = TypeVar("Choice")
+type Size = tuple[int, int]
+type Stage = Callable[[Queue, Array, Array], None]  # from a source to a target
 
 LONGEST_SIDE = 1 << 28  # the stages count a row's samples in 32 bits
 NUMBERS = (int, float, np.integer, np.floating)
@@ -81,7 +80,7 @@ def as_count(value: Any, name: str) -> int:
     return int(value)
 
 
-def look_up(name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
+def look_up[Choice](name: str, key: str, choices: Mapping[str, Choice]) -> Choice:
     if not isinstance(key, str) or key not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {key!r}")
     return choices[key]

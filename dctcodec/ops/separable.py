@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from dctcodec.arrays import Array, Shape
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered, tensor
 
 # From the source's length and the target's to a FilterAxis's step, radius and spread.
-Footprint: TypeAlias = Callable[[float, int], tuple[float, float, float]]
+type Footprint = Callable[[float, int], tuple[float, float, float]]
 
 # In x and y, the part of the source's last pixel that is no picture; if negative, of its first.
-Margins: TypeAlias = tuple[float, float]
+type Margins = tuple[float, float]
 
 ENOUGH_BLOCKS = 1400  # to keep a large GPU busy; more tiles would only repeat their planning
 

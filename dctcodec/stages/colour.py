@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from operator import index
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from dctcodec.codec.recipe import as_factors
 from dctcodec.stages.arguments import plane_samples, samples
 from dctcodec.stages.grid import COPY_PLANES, Stage, pixels, tile_kernel, whole_planes
 
-Subsampling: TypeAlias = str | int | None
+type Subsampling = str | int | None
 
 _CONVERT = tile_kernel("convert_colour_tiles")
 _TO_YCBCR = Stage(_CONVERT, pixels, pixels)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,8 @@ class Layout(NamedTuple):
     width: int
 
 
-Geometry: TypeAlias = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
-Form: TypeAlias = Callable[[Shape, Shape], Layout]  # takes an array's shape and strides
+type Geometry = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
+type Form = Callable[[Shape, Shape], Layout]  # takes an array's shape and strides
 
 
 def planes(shape: Shape, strides: Shape) -> Layout:
@@ -166,7 +166,7 @@ def _overlap(start: int, geometry: Geometry, other_start: int, other: Geometry) 
         return np.asarray(Exported(interface, None))
 
     first, second = unread(start, *geometry), unread(other_start, *other)
-    return np.may_share_memory(first, second, max_work=1000)  # type: ignore[arg-type]
+    return np.may_share_memory(first, second, max_work=1000)
 
 
 def _assign(out: Array, result: Array) -> Array:

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class Point(NamedTuple):
     ssim: float | None  # None if a picture is smaller than its window
 
 
-Curve: TypeAlias = tuple[Point, ...]
+type Curve = tuple[Point, ...]
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from dctcodec.codec.recipe import Recipe, standard_tables
 from dctcodec.jpeg.frame import ScanHeader
 
-Factors: TypeAlias = tuple[int, int]
-Tables: TypeAlias = tuple[bytes, ...]  # of quantisation steps
-Script: TypeAlias = tuple[ScanHeader, ...]
+type Factors = tuple[int, int]
+type Tables = tuple[bytes, ...]  # of quantisation steps
+type Script = tuple[ScanHeader, ...]
 
 HALVED, FULL, HALVED_ACROSS = (2, 2), (1, 1), (2, 1)
 

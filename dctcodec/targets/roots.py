@@ -1,8 +1,6 @@
 """Finds where a rising or falling function crosses zero, in few tries, even if it has jumps."""
 
-from typing import TypeAlias
-
-Point: TypeAlias = tuple[float, float]
+type Point = tuple[float, float]
 
 _LONGEST_STEP = 3.0
 _TELLING_MOVE = 0.3

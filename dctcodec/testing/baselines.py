@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from dctcodec.errors import Error
 from dctcodec.files import write_whole
@@ -19,7 +19,7 @@ CELL_DECIMALS = 2
 
 _CELL_ROW = re.compile(r"( *(inf|-?\d{1,6}(\.\d+)?)( |$))+")
 
-Key: TypeAlias = tuple[str, str]  # the names of a test and of one of its checks
+type Key = tuple[str, str]  # the names of a test and of one of its checks
 
 
 class BaselineError(Error):

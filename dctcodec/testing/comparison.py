@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from dctcodec.testing.inputs import Input, comparable, read_input
 
 GRID = 8  # cells on a side: more would hide less, and make baselines longer
 
-Block: TypeAlias = tuple[int, int]  # its row and column
+type Block = tuple[int, int]  # its row and column
 
 
 @dataclass(frozen=True)

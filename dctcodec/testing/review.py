@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias, TypedDict
+from typing import TypedDict
 
 from dctcodec.errors import describe
 from dctcodec.files import write_whole
@@ -13,7 +13,7 @@ from dctcodec.testing.page import page
 from dctcodec.testing.regression import Check
 
 # What pytest found in a test file (under "") and in each class that it looked into.
-Collection: TypeAlias = dict[str, list[str]]
+type Collection = dict[str, list[str]]
 
 
 class Visit(TypedDict):
