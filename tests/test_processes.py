@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -85,6 +86,13 @@ for call in range(5001):
 """
     early, late = np.array(run_script(script), int).reshape(2, -1)
     assert (late - early <= 8).all()
+
+
+def test_an_array_encodes_while_another_thread_imports_pillow(monkeypatch):
+    pixels = picture("photo", 16, 16)
+    expected = pillow_encode(pixels)
+    monkeypatch.setitem(sys.modules, "PIL.Image", ModuleType("PIL.Image"))  # as yet empty
+    assert dc.encode(pixels) == expected
 
 
 def test_importing_starts_nothing_heavy():

@@ -37,8 +37,9 @@ def read_image(
 ) -> Pixels:
     if isinstance(image, str | os.PathLike):
         return _from_path(image, mode, background, backend)
-    pillow = sys.modules.get("PIL.Image")  # no one has a Pillow image without having imported it
-    if pillow and isinstance(image, pillow.Image):
+    # No one has a Pillow image before its module is whole. Another thread may be importing it.
+    pillow = sys.modules.get("PIL.Image")
+    if pillow and hasattr(pillow, "Image") and isinstance(image, pillow.Image):
         return _from_pillow(image, mode, background)
     if isinstance(image, bytes | bytearray) or hasattr(image, "read"):
         raise TypeError("an image is an array, a Pillow image or a path: decode the file first")
