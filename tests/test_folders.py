@@ -157,6 +157,7 @@ def test_running_again_finishes_a_stopped_job(stop):
     with subprocess.Popen(
         [*PROCESS, *line.split()],
         stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         pipesize=4096,
         preexec_fn=lambda: signal.signal(
             signal.SIGINT, signal.SIG_DFL
@@ -164,8 +165,9 @@ def test_running_again_finishes_a_stopped_job(stop):
     ) as job:
         job.stdout.readline()
         job.send_signal(stop)
-        job.communicate()
+        _, summary = job.communicate()
     done = list(Path("out").glob("*.jpg"))
+    assert stop == signal.SIGKILL or b"Wrote at least " in summary
     assert job.returncode and 0 < len(done) < 1000
     assert stop == signal.SIGKILL or len(files_in("out")) == len(done)
     assert f"Left {len(done)} existing" in run(line).stderr

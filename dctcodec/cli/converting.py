@@ -93,6 +93,7 @@ class Files:
                 for outcome in bar:
                     summary.add(outcome)
                     self._report(outcome)
+            summary.is_complete = True
         finally:
             if not self.quiet and (summary.files["written"] if self.single else summary.files):
                 click.echo(summary, err=True)
@@ -150,6 +151,7 @@ def _check_address(address: str) -> None:
 class Summary:
     def __init__(self) -> None:
         self.files: Counter[str] = Counter()
+        self.is_complete = False  # a job that is stopped also writes the files under way
         self._before = self._after = self._pixels = 0
         self._worst: tuple[float, Path] | None = None
         self._psnr_sum, self._lossy = 0.0, 0
@@ -169,7 +171,8 @@ class Summary:
 
     def __str__(self) -> str:
         files, seconds = self.files, time.perf_counter() - self._start
-        lines = [f"Wrote {count(files['written'], 'file')}"]
+        wrote = "Wrote" if self.is_complete else "Wrote at least"
+        lines = [f"{wrote} {count(files['written'], 'file')}"]
         if files["written"]:
             lines[0] += (
                 f": {self._before:,} bytes to {self._after:,} ({self._after / self._before:.0%})"
