@@ -51,6 +51,8 @@ def test_bd_rate():
     assert dc.bd_rate(reference, curve((1000, 30), (16000, 38))) == pytest.approx(100)
     with pytest.raises(ValueError, match="in common"):
         dc.bd_rate(reference, curve((9000, 40), (9900, math.inf)))
+    with pytest.raises(TypeError, match=r"needs \.bytes and \.psnr"):
+        dc.bd_rate(reference, [(1000, 30), (2000, 34)])
 
 
 def test_wrong_sweeps():

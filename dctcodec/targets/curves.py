@@ -126,6 +126,8 @@ def bd_rate(reference: Sequence[Point], other: Sequence[Point]) -> float:
     It is the mean over the PSNRs that both curves cover, with the logarithm of the size
     interpolated linearly. Negative is better.
     """
+    if not all(hasattr(p, "bytes") and hasattr(p, "psnr") for p in (*reference, *other)):
+        raise TypeError("each point of a curve needs .bytes and .psnr, as a sweep's points have")
     curves = [
         np.array(sorted((p.psnr, math.log(p.bytes)) for p in curve if p.psnr < math.inf)).T
         for curve in (reference, other)
