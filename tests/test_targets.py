@@ -149,6 +149,23 @@ def test_room_beyond_the_earlier_tables_does_no_harm(corpus):
         assert psnr(pixels, loose) > psnr(pixels, tight) - 0.1
 
 
+@pytest.mark.parametrize("subsampling", [0, 1])
+def test_the_earlier_subsampling_is_tried_with_the_earlier_tables(subsampling, corpus):
+    photo = np.asarray(Image.open(corpus / "photos/kodim13.png"))[64:448, 64:448]
+    earlier = pillow_encode(photo, quality=90, subsampling=subsampling)
+    pixels, size = pillow_decode(earlier), len(earlier) * 84 // 100
+    told = dc.encode(pixels, target_bytes=size, subsampling=subsampling)
+    assert psnr(pixels, dc.encode(pixels, target_bytes=size)) > psnr(pixels, told) - 0.2
+
+
+@pytest.mark.parametrize("restarts", [{"restart_marker_rows": 1}, {"restart_marker_blocks": 4}])
+def test_restart_markers_count_against_many_scans(restarts):
+    free, baseline = (
+        dc.encode(PHOTO, target_psnr=36, progressive=each, **restarts) for each in (None, False)
+    )
+    assert len(free) < 1.01 * len(baseline)
+
+
 def test_a_tracker_settles_at_a_cliff():
     tracker = Tracker(3, -5, 15)
     for _ in range(12):

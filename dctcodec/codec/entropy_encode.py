@@ -50,6 +50,7 @@ class FileWriter:
         self._optimize = files[0].recipe.optimize
         self._capacity = sum(blocks.counts) * _BYTES_PER_BLOCK + 1024
         self._intervals: list[int] = []
+        self.restarts: list[int] = []  # how many markers each scan has
         self._notes = self._runs = self._books = self._tiles = 0
         jobs, notes = self._plan(blocks)
         self._jobs = queue.upload(jobs if self._optimize else jobs + _standard_book())
@@ -95,6 +96,7 @@ class FileWriter:
                 count, segment = columns * rows * plan.mcu_blocks, interval * plan.mcu_blocks
                 segments, rest = divmod(count, segment or count)
                 tiles += segments * -(-(segment or count) // _TILE_BLOCKS) - (-rest // _TILE_BLOCKS)
+                self.restarts.append(segments - (not rest))
                 if header.first:
                     notes += count + -count % _NOTE_ALIGNMENT
         self._tiles = tiles

@@ -49,17 +49,22 @@ def _facts(script: Script) -> _ScriptFacts:
 
 
 class Census:
-    """How often each scan of a script has each symbol."""
+    """How often each scan of a script has each symbol, and a restart marker."""
 
-    def __init__(self, script: Script, counts: NDArray[np.uint32]) -> None:
-        self._script, self._facts, self._counts = script, _facts(script), counts
+    def __init__(
+        self, script: Script, counts: NDArray[np.uint32], restarts: NDArray[np.intp]
+    ) -> None:
+        self._script, self._facts = script, _facts(script)
+        self._counts, self._restarts = counts, restarts
 
     def part(self, script: Script) -> Self:
-        return type(self)(script, self._counts[list(map(self._script.index, script))])
+        rows = list(map(self._script.index, script))
+        return type(self)(script, self._counts[rows], self._restarts[rows])
 
     def sizes(self, scale: float) -> dict[ScanHeader, float]:
-        """Each scan's bytes without stuffing, in a picture `scale` times as large."""
+        """Each scan's bytes without stuffing or padding, in a picture `scale` times as large."""
         bits = (self._counts * (self._code_lengths + self._facts.following)).sum(1)
+        bits = bits + 16 * self._restarts
         headers = self._facts.header_bytes + (self._counts > 0).sum(1)
         return dict(zip(self._script, (bits * (scale / 8) + headers).tolist(), strict=True))
 

@@ -20,7 +20,6 @@ _INFORMED = 0.2  # as an excess: a λ that is a better start for the next form t
 _GAP, _LARGE_GAP = 0.002, 0.004  # as excesses: 0.009 and 0.017 dB
 _SAMPLE_MARGIN = 1.15
 _EARLIER_MARGIN = 1.03  # for a search that had the tables with which a rival does so well
-_EARLIER_REACH = 2  # the flat step that earlier tables can beat, over their DC step
 _ROUNDING_EXCHANGE = 1.0  # a λ at which the noise of rounded samples starts to be coded
 _EXHAUSTIVE_PIXELS = 1 << 18
 
@@ -131,12 +130,10 @@ class _Searcher:
                 enter(others[1], self._tables or 2)
                 race()
         if self._earlier:
-            leader, tables = tunings[0], self._earlier
-            # Where those tables are fine enough to win, they do best in the earlier subsampling.
-            reach = _EARLIER_REACH * memoryview(tables[0]).cast("H")[0]
-            forms = self._forms if leader.steps.typical(leader.exchange) < reach else [leader.form]
+            leader, forms = tunings[0], self._forms
+            # Those tables do best in the earlier subsampling, which need not be the leader's.
             for form in forms:
-                enter(form, 2, earlier=tables)
+                enter(form, 2, earlier=self._earlier)
             if self._codes_rounding(leader):
                 likeliest = min(tunings[: len(forms)], key=lambda tuning: tuning.score.error)
                 enter(likeliest.form, tables_at(first.mode, 100), _ROUNDING_EXCHANGE / 2)

@@ -89,7 +89,8 @@ class Subject:
         return queue.download(error)
 
     def census(self, queue: Queue, blocks: Blocks, form: Form, scans: Script) -> Census:
-        return Census(scans, self._writer(queue, blocks, counting_recipe(form, scans)).counts())
+        writer = self._writer(queue, blocks, counting_recipe(form, scans))
+        return Census(scans, writer.counts(), np.array(writer.restarts))
 
     def write(self, queue: Queue, blocks: Blocks, recipe: Recipe) -> bytes:
         return self._writer(queue, blocks, recipe).finish()[0]
