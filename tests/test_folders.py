@@ -148,7 +148,7 @@ def test_an_unrelated_input_is_not_taken_for_an_output(force):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_running_again_finishes_a_stopped_job(stop):
+def test_running_again_finishes_a_stopped_job(stop, capfd):
     save("in/0.png")
     for number in range(1, 1000):
         os.link("in/0.png", f"in/{number}.png")
@@ -157,7 +157,6 @@ def test_running_again_finishes_a_stopped_job(stop):
     with subprocess.Popen(
         [*PROCESS, *line.split()],
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
         pipesize=4096,
         preexec_fn=lambda: signal.signal(
             signal.SIGINT, signal.SIG_DFL
@@ -165,9 +164,9 @@ def test_running_again_finishes_a_stopped_job(stop):
     ) as job:
         job.stdout.readline()
         job.send_signal(stop)
-        _, summary = job.communicate()
+        job.communicate()
     done = list(Path("out").glob("*.jpg"))
-    assert stop == signal.SIGKILL or b"Wrote at least " in summary
+    assert stop == signal.SIGKILL or "Wrote at least " in capfd.readouterr().err
     assert job.returncode and 0 < len(done) < 1000
     assert stop == signal.SIGKILL or len(files_in("out")) == len(done)
     assert f"Left {len(done)} existing" in run(line).stderr
