@@ -61,6 +61,7 @@ def convert(
     )
     count = min(threads(), _FEEDERS) if backend.name == "cuda" and only_jpeg else threads()
     share = len(tasks) // count
+    _keep_freed_memory()
     with unthreaded_calls() if share and count == threads() else nullcontext():
         yield from in_threads(partial(run_batch, job), _batches(steps, share), count)
 
@@ -68,6 +69,14 @@ def convert(
 def _batches(steps: Iterator[Step], tasks_per_thread: int) -> Iterator[list[Step]]:
     size = min(max(tasks_per_thread // _BATCHES_PER_THREAD, 1), _MOST_FILES)
     return map(list, batched(steps, size))
+
+
+def _keep_freed_memory() -> None:
+    """Or else each file is read into fresh pages, whose faults cost more than the reading.
+
+    Once glibc has freed a block of up to 32 MiB, its heaps keep twice that: see mallopt(3).
+    """
+    bytes(31 << 20)
 
 
 def _total_bytes(tasks: Sequence[Task]) -> int:
