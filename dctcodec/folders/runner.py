@@ -72,7 +72,7 @@ def _batches(steps: Iterator[Step], tasks_per_thread: int) -> Iterator[list[Step
 
 
 def _keep_freed_memory() -> None:
-    """Or else each file is read into fresh pages, whose faults cost more than the reading.
+    """Or else each file is read into fresh pages, and takes a fault for each.
 
     Once glibc has freed a block of up to 32 MiB, its heaps keep twice that: see mallopt(3).
     """

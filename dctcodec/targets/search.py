@@ -130,12 +130,12 @@ class _Searcher:
                 enter(others[1], self._tables or 2)
                 race()
         if self._earlier:
-            leader, forms = tunings[0], self._forms
+            leader = tunings[0]
             # Those tables do best in the earlier subsampling, which need not be the leader's.
-            for form in forms:
+            for form in self._forms:
                 enter(form, 2, earlier=self._earlier)
             if self._codes_rounding(leader):
-                likeliest = min(tunings[: len(forms)], key=lambda tuning: tuning.score.error)
+                likeliest = min(tunings[: len(self._forms)], key=lambda tuning: tuning.score.error)
                 enter(likeliest.form, tables_at(first.mode, 100), _ROUNDING_EXCHANGE / 2)
             race()
         if not self._tables and channels > 1 and tunings[0].score.size < _SMALL_FILE:
