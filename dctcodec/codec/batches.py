@@ -19,8 +19,8 @@ class Sized(Protocol):
     def pixels(self) -> int: ...
 
 
-# It starts a slice's work and yields nothing. Resumed, it waits, and yields a result for each item.
-type Work[Result] = Generator[list[Result | Exception], None, None]
+# It yields a result for each item of a slice. If it must wait for a GPU, it first yields None.
+type Work[Result] = Generator[list[Result | Exception] | None]
 type _Failures = list[tuple[int, Exception]]  # by their places in a slice
 
 
@@ -32,7 +32,7 @@ class Pipeline[Item: Sized, Result]:
     work: Callable[[list[Item]], Work[Result]]
 
     def one(self, source: Any) -> Result:
-        _, (result,) = self.work([self.prepare(source, 0)])
+        ((result,),) = filter(None, self.work([self.prepare(source, 0)]))
         if isinstance(result, Exception):
             raise result
         return result
@@ -40,11 +40,11 @@ class Pipeline[Item: Sized, Result]:
     def batch(self, sources: Iterable[Any], on_error: str) -> list[Any]:
         _check(sources, on_error)
         results: list[Any] = []
-        running: deque[tuple[_Failures, Work[Result]]] = deque()
+        running: deque[tuple[_Failures, Work[Result], Any]] = deque()
 
         def finish_oldest() -> None:
-            failures, work = running.popleft()
-            done = next(work)
+            failures, work, ready = running.popleft()
+            done: Any = next(work) if ready is None else ready
             for place, error in failures:
                 done.insert(place, error)
             for place, result in enumerate(done) if on_error == "raise" else ():
@@ -56,12 +56,12 @@ class Pipeline[Item: Sized, Result]:
             for failures, items in self._slices(sources):
                 if len(running) == _SLICES_IN_FLIGHT:
                     finish_oldest()
-                running.append((failures, work := self.work(items) if items else _nothing()))
-                next(work)
+                work = self.work(items) if items else _nothing()
+                running.append((failures, work, next(work)))
             while running:
                 finish_oldest()
         finally:
-            for _, work in running:
+            for _, work, _ in running:
                 work.close()
         return results
 
@@ -98,7 +98,6 @@ class Pipeline[Item: Sized, Result]:
 
 
 def _nothing() -> Work[Any]:
-    yield []
     yield []
 
 

@@ -180,7 +180,8 @@ class _Decoder:
                 decoded = queue.read_all([np.asarray(pictures[i].from_pillow) for i in rare])
                 antialias_all(queue, decoded, [stored[i] for i in rare])  # mostly a plain copy
             results = self._deliver(queue, pictures, canvas)
-            yield []
+            if queue.is_wide:
+                yield None
             if recovered := reader.finish():
                 paint(*recovered)
                 results = self._deliver(queue, pictures, canvas)

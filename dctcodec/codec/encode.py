@@ -188,7 +188,8 @@ class _Encoder:
         with choose(self.backend, on_device(*arrays), gpu_saves(sum(pixels))).queue() as queue:
             blocks = analyse(queue, queue.read_all(arrays), modes, [file.recipe for file in files])
             writer = FileWriter(queue, blocks, files)
-            yield []
+            if queue.is_wide:
+                yield None
             results = writer.finish()
         yield [*results]
 
@@ -196,7 +197,6 @@ class _Encoder:
         from dctcodec.targets.forms import Freedom
         from dctcodec.targets.search import PASSES, search
 
-        yield []
         progressive = None if self.progressive is None else bool(self.progressive)
         freedom = Freedom(self.qtables is None, as_factors(self.subsampling) is None, progressive)
         results: list[bytes | Exception] = []

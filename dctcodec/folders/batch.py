@@ -5,13 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dctcodec.codec.batches import SLICE_PIXELS
 from dctcodec.files import write_whole
 from dctcodec.folders.jobs import Converted, Job
 from dctcodec.folders.pictures import Picture
 from dctcodec.folders.steps import Outcome, Step, Task
 from dctcodec.walk import JPEG_SUFFIXES
 
+_MOST_BYTES = 16 << 20  # that pictures may hold before they are converted and written
 _DISK_FULL = errno.ENOSPC, errno.EDQUOT
 
 
@@ -28,7 +28,7 @@ def run_batch(job: Job, steps: Sequence[Step]) -> Iterator[Outcome]:
             tasks.append(step)
         except Exception as error:  # Pillow's readers raise errors of every kind
             yield Outcome.failure(step, error)
-        if sum(picture.pixels for picture in pictures) >= SLICE_PIXELS:  # this bounds the memory
+        if sum(len(p.data) + 3 * job.pixels_held(p) for p in pictures) >= _MOST_BYTES:
             yield from map(_write, tasks, pictures, job.convert(pictures))
             tasks, pictures = [], []
     yield from map(_write, tasks, pictures, job.convert(pictures))

@@ -47,6 +47,10 @@ class Job(ABC):
     def backend(self) -> str:
         return str(self.keywords.get("backend", "auto"))
 
+    def pixels_held(self, picture: Picture) -> int:
+        """How many pixels a picture keeps in memory until its batch is done."""
+        return picture.pixels
+
     @abstractmethod
     def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
         """The new file, or the error, for each picture in turn."""
@@ -109,6 +113,11 @@ class Encode(Job):
         if self.fit is not None:
             as_size(self.fit)
         encode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+
+    def pixels_held(self, picture: Picture) -> int:
+        if self.fit and isinstance(picture.content, Jpeg):
+            return min(picture.pixels, self.fit[0] * self.fit[1])
+        return picture.pixels
 
     def convert(self, pictures: Sequence[Picture]) -> Iterator[Converted | Exception]:
         started = [_attempt(self._start_shrinking, picture) for picture in pictures]
