@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 import dctcodec as dc
 from benchmarks.harness import (
+    INPUT_SETS,
     Options,
     Table,
     Timing,
@@ -93,13 +95,14 @@ def _on_gpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
     times: dict[str, Timing] = {}
 
     def measure() -> float:
-        arrays = list(map(to_gpu, case.inputs))
+        sets = [list(map(to_gpu, case.inputs)) for _ in range(INPUT_SETS)]
+        arrays, rotation = sets[0], cycle(sets)
         case.check(result := case.ours(*arrays))
         # The copy moves as many bytes as the job must. An `out` is both an input and the result.
         touched = {id(a): a.nbytes for a in [*arrays, result] if isinstance(a, dc.DeviceArray)}
         times["copy"] = device_copy_time(sum(touched.values()) // 2)
-        times["kernel"] = kernel_time(lambda: case.ours(*arrays))
-        return wall_time(lambda arrays: case.ours(*arrays), [arrays], budget)
+        times["kernel"] = kernel_time(lambda: case.ours(*next(rotation)))
+        return wall_time(lambda arrays: case.ours(*arrays), sets, budget)
 
     times["dctcodec"] = attempt(measure)
     for share, column in _SHARES.items():
@@ -118,9 +121,9 @@ def _time_gpu_peer(case: Case, peer: str, budget: float) -> float:
         upload, synchronise = partial(library.tensor, device="cuda"), library.cuda.synchronize
     else:
         upload, synchronise = library.asarray, library.cuda.runtime.deviceSynchronize
-    arrays = list(map(upload, case.inputs))
-    result = function(*arrays)
+    sets = [list(map(upload, case.inputs)) for _ in range(INPUT_SETS)]
+    result = function(*sets[0])
     if not isinstance(result, float):
         result = result.cpu() if peer == "torch" else result.get()
     case.check(result, _PEER_SLACK)
-    return wall_time(lambda arrays: function(*arrays), [arrays], budget, synchronise)
+    return wall_time(lambda arrays: function(*arrays), sets, budget, synchronise)

@@ -12,6 +12,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -30,6 +31,7 @@ type Timing = float | str  # seconds, or why there is no time
 
 BUDGET = 0.05
 LEAST_RUNS = 5
+INPUT_SETS = 3  # copies that GPU calls take in turn, so that none is still in the cache
 _DEVICE_RUNS = 9
 _PATIENCE = 0.4  # seconds; calls that use this up get a shorter warm-up, and only three runs
 _PACKAGES = re.compile(
@@ -113,19 +115,15 @@ def process_time(command: Sequence[str]) -> float:
 
 def kernel_times(call: Callable[[], object], runs: int = LEAST_RUNS) -> dict[str, float]:
     """The median seconds that a dctcodec call spends in each of its GPU kernels, by name."""
-    from dctcodec.backends.cuda import CudaQueue
-
-    launch = CudaQueue.run
     launches: list[tuple[str, _Stopwatch]] = []
 
-    def timed_launch(queue: CudaQueue, kernel: Kernel, *arguments: Any) -> None:
-        launches.append((kernel.name, watch := _Stopwatch(queue)))
-        launch(queue, kernel, *arguments)
-        watch.stop()
+    def start(kernel: Kernel, stream: Any) -> _Stopwatch:
+        launches.append((kernel.name, watch := _Stopwatch(stream)))
+        return watch
 
     call()
     times: dict[str, list[float]] = defaultdict(lambda: [0.0] * runs)
-    with mock.patch.object(CudaQueue, "run", timed_launch):
+    with _timed_launches(start):
         for run in range(runs):
             call()
             for name, watch in launches:
@@ -139,50 +137,65 @@ def kernel_time(call: Callable[[], object]) -> float:
 
     The call must not wait for the GPU between them.
     """
-    from dctcodec.backends.cuda import CudaQueue
-
-    launch, times = CudaQueue.run, []
     watches: list[_Stopwatch] = []
 
-    def timed_launch(queue: CudaQueue, *arguments: Any) -> None:
+    def start(_: Kernel, stream: Any) -> _Stopwatch:
         if not watches:
-            watches.append(_Stopwatch(queue))
-        launch(queue, *arguments)
-        watches[0].stop()
+            watches.append(_Stopwatch(stream))
+        return watches[0]
 
     call()
-    with mock.patch.object(CudaQueue, "run", timed_launch):
+    times = []
+    with _timed_launches(start):
         for _ in range(_DEVICE_RUNS):
             call()
             times.append(watches.pop().seconds())
     return statistics.median(times)
 
 
+def _timed_launches(start: Callable[[Kernel, Any], _Stopwatch]) -> AbstractContextManager[object]:
+    """Meanwhile, each launch comes between `start` and the stopping of what that returns."""
+    launcher = cuda_backend().launcher
+
+    def timed_launcher(kernel: Kernel) -> tuple[Callable[..., None], object]:
+        launch, threads = launcher(kernel)
+
+        def timed_launch(*arguments: Any) -> None:
+            watch = start(kernel, arguments[-1])
+            launch(*arguments)
+            watch.stop()
+
+        return timed_launch, threads
+
+    return mock.patch.object(cuda_backend(), "launcher", timed_launcher)
+
+
 def device_copy_time(size: int) -> float:
     """The seconds that the GPU takes to read `size` bytes and write as many: a kernel's floor."""
     from pycuda import driver
 
-    queue: Any
     with cuda_backend().queue() as queue:
-        copy = queue.scratch(size), queue.scratch(size), size, queue._stream
+        pairs = [(queue.scratch(size), queue.scratch(size)) for _ in range(INPUT_SETS)]
         watches = []
-        for _ in range(_DEVICE_RUNS):
-            watches.append(_Stopwatch(queue))
-            driver.memcpy_dtod_async(*copy)
+        for target, source in itertools.islice(itertools.cycle(pairs), _DEVICE_RUNS):
+            watches.append(_Stopwatch(None))
+            driver.memcpy_dtod_async(target, source, size, None)
             watches[-1].stop()
+        driver.Context.synchronize()
     return statistics.median(watch.seconds() for watch in watches)
 
 
 class _Stopwatch:
-    """Times a queue's work on the GPU, from now to the last `stop`."""
+    """Times a stream's work on the GPU, from now to the last `stop`."""
 
-    def __init__(self, queue: Any) -> None:
+    def __init__(self, stream: Any) -> None:
         from pycuda import driver
 
-        self._start, self._end, self._stream = driver.Event(), driver.Event(), queue._stream
+        self._start, self._end, self._stream = driver.Event(), driver.Event(), stream
         # This copy keeps the stream busy while Python enqueues, which would otherwise be timed too.
-        queue.download(queue.empty((4 << 20,), np.dtype(np.uint8)))
-        self._start.record(self._stream)
+        on_host, on_gpu = _ballast()
+        driver.memcpy_dtoh_async(on_host, on_gpu.address, stream)
+        self._start.record(stream)
 
     def stop(self) -> None:
         self._end.record(self._stream)
@@ -190,6 +203,12 @@ class _Stopwatch:
     def seconds(self) -> float:
         with cuda_backend().queue():
             return float(self._end.time_since(self._start)) / 1e3
+
+
+@cache
+def _ballast() -> tuple[np.ndarray[Any, Any], dc.DeviceArray]:
+    on_gpu = to_gpu(np.zeros(4 << 20, np.uint8))
+    return on_gpu.get(), on_gpu  # the first is pinned, so a copy to it does not block
 
 
 class Failure(str):

@@ -85,22 +85,26 @@ INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
     patch.pairs[strip.rows].first = END;
 }
 
+// Every lane goes round each loop as often, or the compiler would treat all that follows as divergent.
 template <class T>
 INLINE void start_loading(const Bilinear& p, Patch& patch) {
     const int channels = p.source.channels, samples = patch.columns.count * channels;
     const int rows = patch.rows.count;
     if (is_copied_widely<T>(p)) {
 #pragma unroll 1
-        for (uint32_t at = 16 * threadIdx.x; at < rows * p.pitch; at += 16 * STRIP_THREADS) {
-            const uintptr_t row = uintptr_t(patch.sources[at / p.pitch]);
-            const uint32_t i = at % p.pitch, skew = row % 16;
-            if (i < skew + samples * uint32_t(sizeof(T)))
-                start_copying_word(patch.bytes + at, row / 16 * 16 + i);
+        for (int slot = warp_uniform(threadIdx.x / WARP); slot < rows; slot += STRIP_THREADS / WARP) {
+            const uintptr_t row = uintptr_t(patch.sources[slot]);
+            const uint32_t end = row % 16 + samples * sizeof(T);
+#pragma unroll 1
+            for (uint32_t part = 0; part < end; part += 16 * WARP)
+                if (const uint32_t i = part + 16 * lane(); i < end)
+                    start_copying_word(patch.bytes + slot * p.pitch + i, row / 16 * 16 + i);
         }
         return;
     }
 #pragma unroll 1
-    for (int i = threadIdx.x; i < samples; i += STRIP_THREADS) {
+    for (int part = 0; part < samples; part += STRIP_THREADS) {
+        const int i = lesser<int>(part + threadIdx.x, samples - 1);
         SamplePlace place = place_of(i, channels);
         place.x = patch.columns.source_of(place.x, p.step_x, p.source.width);
         const int64_t offset = offset_of(p.source, place);
@@ -119,12 +123,12 @@ INLINE void start_loading(const Bilinear& p, Patch& patch) {
     }
 }
 
-template <class T, bool WHOLE_RUNS>
+template <class T, bool IN_PAIRS>
 INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
                  const Patch& patch) {
     const auto interpolate_row = [&](int row, float (&values)[STRIP_RUN]) {
 #pragma unroll
-        for (int i = 0; i < STRIP_RUN; ++i) values[i] = along_row<T>(row, columns[i]);
+        for (int i = 0; i < STRIP_RUN; ++i) values[i] = along_row<T>(patch.bytes + row, columns[i]);
     };
     const Neighbours* pair = patch.pairs;
     // Makes every row between the next two, and says whether the lower is needed again.
@@ -137,7 +141,7 @@ INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
 #pragma unroll
             for (int i = 0; i < STRIP_RUN; ++i)
                 values[i] = between_rows<T>(upper[i], lower[i], *pair);
-            strip.append_row(round_and_pack<T>(values), WHOLE_RUNS);
+            strip.append_row(round_and_pack<T>(values), IN_PAIRS);
         } while ((++pair)->first == upper_row);
         return pair->first == lower_row;
     };
@@ -163,14 +167,13 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
         const SamplePlace place = place_of(strip.sample(i), p.source.channels);
         const Neighbours n = column_neighbours<T>(p, place.x);
         const int pixel = p.source.channels * sizeof(T);
-        const uint8_t* const first =
-            patch.bytes + patch.columns.slot_of(place.x, n) * pixel + place.channel * sizeof(T);
+        const int first = patch.columns.slot_of(place.x, n) * pixel + place.channel * sizeof(T);
         columns[i] = {first, first + (n.second - n.first) * pixel, n.first_weight, n.second_weight};
     }
     finish_copying();
     __syncthreads();
     if (strip.is_spare) return;
-    if (strip.has_whole_runs()) walk<T, true>(strip, columns, patch);
+    if (strip.has_whole_pairs) walk<T, true>(strip, columns, patch);
     else walk<T, false>(strip, columns, patch);
 }
 

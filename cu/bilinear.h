@@ -39,9 +39,9 @@ INLINE Neighbours column_neighbours(const Bilinear& p, int x) {
     return neighbours(x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
 }
 
-// The neighbours of one sample of a row, as addresses in some row of reference.
+// The neighbours of one sample of a row, in bytes from its start.
 struct SampleNeighbours {
-    const uint8_t *first, *second;
+    int64_t first, second;
     float first_weight, second_weight;
 };
 
@@ -51,11 +51,10 @@ INLINE bool counts(float weight) {
     return !IS_FLOAT<T> || weight != 0;
 }
 
-// `row` is the offset in bytes from that row.
 template <class T>
-INLINE float along_row(int64_t row, const SampleNeighbours& n) {
-    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(n.first + row));
-    const T second = *reinterpret_cast<const T*>(n.second + row);
+INLINE float along_row(const uint8_t* row, const SampleNeighbours& n) {
+    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(row + n.first));
+    const T second = *reinterpret_cast<const T*>(row + n.second);
     return add_weighed(sum, n.second_weight, counts<T>(n.second_weight) ? second : T(0));
 }
 

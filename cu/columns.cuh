@@ -73,10 +73,12 @@ struct Columns {
     template <int COUNT>
     INLINE auto weights_from(int k) const {
         using Weights = Samples<typename F::Weight, COUNT>;
+        if (!IS_FLOAT<typename F::Weight>) return Weights();  // pooling reads none
         if (k < plan.TAPS) return *reinterpret_cast<const Weights*>(plan.weights.at + k);
+        const auto own = F::weight(job.y, plan.window, k + lane());
         Weights weights;
 #pragma unroll
-        for (int r = 0; r < COUNT; ++r) weights.at[r] = F::weight(job.y, plan.window, k + r);
+        for (int r = 0; r < COUNT; ++r) weights.at[r] = __shfl_sync(ALL_LANES, own, r);
         return weights;
     }
 

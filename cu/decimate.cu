@@ -25,7 +25,7 @@ INLINE void copy_strip(const Decimation& p) {
         }
 #pragma unroll
         for (int r = 0; r < ROWS_IN_FLIGHT; ++r)
-            if (r < left) strip.append_row(pack(runs[r]), strip.has_whole_runs());
+            if (r < left) strip.append_row(pack(runs[r]), strip.has_whole_pairs);
     }
 }
 

@@ -15,10 +15,9 @@ struct Operands : OperandRows {
         return *reinterpret_cast<const Run<T>*>(reinterpret_cast<const T*>(row) + i);
     }
 
-    static INLINE bool are_wide(const Elementwise& p) {
-        return has_wide_rows<In>(p.a, sizeof(Run<In>)) &&
-               (!p.b.data || has_wide_rows<In>(p.b, sizeof(Run<In>))) &&
-               has_wide_rows<Out>(p.out, sizeof(Run<Out>));
+    INLINE bool are_aligned() const {
+        return (uintptr_t(a) | uintptr_t(b)) % sizeof(Run<In>) == 0 &&
+               uintptr_t(out) % sizeof(Run<Out>) == 0;
     }
 
     // A bit for each sample of a run. Each pixel's mask is read once.
@@ -58,10 +57,13 @@ struct Operands : OperandRows {
             if (start(r) >= end) return;
             float x[RUN], y[RUN];
 #pragma unroll
-            for (int i = 0; i < RUN; ++i) x[i] = unpack_float<In>(first[r], i), y[i] = p.number;
+            for (int i = 0; i < RUN; ++i) x[i] = unpack_float<In>(first[r], i);
             if (p.b.data)
 #pragma unroll
                 for (int i = 0; i < RUN; ++i) y[i] = unpack_float<In>(second[r], i);
+            else
+#pragma unroll
+                for (float& value : y) value = p.number;
             operate(p, x, y);
             if (p.mask.data)
 #pragma unroll
@@ -102,12 +104,17 @@ KERNEL(ELEMENTWISE_THREADS) elementwise(const Elementwise p) {
     with_operand_types(p, [&](auto in, auto out) {
         using Rows = Operands<decltype(in), decltype(out)>;
         const int length = row_samples(p.out);
-        uint32_t image = blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
-        const int begin = peel(image, ceil_div(length, Rows::PIECE)) * Rows::PIECE;
-        const int end = lesser(begin + Rows::PIECE, length), y = peel(image, p.out.height);
-        if (image >= p.out.images) return;
-        const Rows rows(p, image, y);
-        const int tail = Rows::are_wide(p) ? end / Rows::RUN * Rows::RUN : begin;
+        uint32_t piece = blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
+        if (piece >= p.pieces) return;
+        Rows rows(p, 0, 0);
+        if (piece >= p.pieces_in_row) {  // this costs as much as a run, and most images are one row
+            uint32_t image = piece;
+            piece = peel(image, p.pieces_in_row);
+            const int y = peel(image, p.out.height);
+            rows = Rows(p, image, y);
+        }
+        const int begin = piece * Rows::PIECE, end = lesser(begin + Rows::PIECE, length);
+        const int tail = p.has_packed_rows && rows.are_aligned() ? end & -Rows::RUN : begin;
         rows.operate_on_samples(p, tail, end);  // first, or the runs would have fewer registers
 #pragma unroll 1
         for (int i = 0; i < Rows::PIECE; i += Rows::RUNS * WARP * Rows::RUN)

@@ -17,6 +17,9 @@ struct Elementwise {
     Tensor b;     // with no data, `number` stands for every sample
     Tensor mask;  // with no data, it allows every pixel
     Tensor out;
+    uint32_t pieces;
+    uint32_t pieces_in_row;
+    int32_t has_packed_rows;  // in all but the mask
     int32_t operation;  // an Operation
     int32_t keeps;      // whether pixels outside the mask keep their values, or become zero
     float number;

@@ -3,8 +3,33 @@
 
 #include "columns.cuh"
 
+// Reduces the line of some pixels, which starts at sample `begin`. A lane takes GROUP channels.
+template <class F, int GROUP>
+INLINE void finish_row(const FilterJob& job, const typename F::Total* line, int begin, int left,
+                       int pixels, int down, uint8_t* target) {
+    const int channels = GROUP > 1 ? GROUP : job.source.channels;
+#pragma unroll 1
+    for (uint32_t i = lane(); i * GROUP < pixels * channels; i += WARP) {
+        const SamplePlace place = GROUP > 1 ? SamplePlace{i, 0} : place_of(i, channels);
+        const auto window = column_window<F>(job, left + place.x);
+        int at = window.first * channels + place.channel - begin;
+        typename F::Total totals[GROUP];
+#pragma unroll
+        for (auto& total : totals) total = F::NOTHING;
+#pragma unroll(GROUP > 1 ? 1 : 4)
+        for (int k = 0; k < window.count; ++k, at += channels)
+#pragma unroll
+            for (int c = 0; c < GROUP; ++c)
+                totals[c] = F::add_partial(totals[c], 1, line[padded(at + c)]);
+        Filtered<F>* const pixel =
+            reinterpret_cast<Filtered<F>*>(target + offset_of(job.target, place));
+#pragma unroll
+        for (int c = 0; c < GROUP; ++c) pixel[c] = F::finish(totals[c], window.count, down);
+    }
+}
+
 // The windows of a tile's row fit in one chunk.
-template <class F, RowLayout LAYOUT>
+template <class F, RowLayout LAYOUT, int GROUP>
 INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
     uint32_t image = blockIdx.x;
     const int left = peel(image, job.tiles_across) * job.tile_width;
@@ -23,30 +48,35 @@ INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
         columns.template reduce<LAYOUT>(line);
         __syncwarp();
         uint8_t* const target = element<uint8_t>(job.target, image, y, left, 0);
-#pragma unroll 1
-        for (int i = lane(); i < pixels * channels; i += WARP) {
-            const SamplePlace place = place_of(i, channels);
-            const auto window = column_window<F>(job, left + place.x);
-            int at = window.first * channels + place.channel - begin;
-            auto total = F::NOTHING;
-#pragma unroll 4
-            for (int k = 0; k < window.count; ++k, at += channels)
-                total = F::add_partial(total, 1, line[padded(at)]);
-            *reinterpret_cast<Filtered<F>*>(target + offset_of(job.target, place)) =
-                F::finish(total, window.count, plan.window.count);
-        }
+        finish_row<F, GROUP>(job, line, begin, left, pixels, plan.window.count, target);
         __syncwarp();
     }
+}
+
+// Small cells of bytes leave so many totals that finding each would take longer than loading them.
+// A lane then takes a whole pixel.
+template <class F, RowLayout LAYOUT>
+INLINE void pool_small_cells(const FilterJob& job, typename F::Total* line) {
+    with_channels(job.source, [&](auto channels) {
+        pool_rows<F, LAYOUT, decltype(channels)::value>(job, line);
+    });
 }
 
 template <template <class> class Filter>
 INLINE void pool_tile(const Pooling& p) {
     __shared__ __align__(16) uint32_t lines[FILTER_ROWS][LINE_LENGTH];
-    with_reduction(p.job.source.type, p.reduction, [&](auto reduction) {
-        using F = Filter<decltype(reduction)>;
+    const FilterJob& job = p.job;
+    with_reduction(job.source.type, p.reduction, [&](auto reduction) {
+        using R = decltype(reduction);
+        using F = Filter<R>;
         const auto line = reinterpret_cast<typename F::Total*>(lines[threadIdx.x / WARP]);
-        with_row_layout<typename F::Sample>(
-            p.job.source, [&](auto layout) { pool_rows<F, decltype(layout)::value>(p.job, line); });
+        with_row_layout<typename F::Sample>(job.source, [&](auto layout) {
+            constexpr RowLayout LAYOUT = decltype(layout)::value;
+            if constexpr (sizeof(typename F::Sample) == 1 && std::is_same_v<F, Cells<R>>)
+                if (job.tile_width * job.source.channels > WARP)
+                    return pool_small_cells<F, LAYOUT>(job, line);
+            pool_rows<F, LAYOUT, 1>(job, line);
+        });
     });
 }
 

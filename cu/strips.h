@@ -15,35 +15,37 @@ struct Strips {
 };
 
 #ifdef __CUDACC__
-// This thread's part of the target. Threads past a row's end repeat its last run, which keeps a
-// warp's lanes together, unless the whole warp is spare.
+// This thread's part of the target: two pairs of samples, half a warp's width apart. With four in
+// a row, a warp's loads would spread over more than shared memory serves at once.
 template <class T>
 struct Strip {
+    static constexpr int GAP = 2 * 32;
+    using Pair = std::conditional_t<sizeof(T) == 1, uint16_t, Samples<uint32_t, sizeof(T) / 2>>;
+
     uint32_t image = blockIdx.x;
     int left, start, length, top, rows;
-    bool is_spare;
-    T* last;  // the run above the next one to be written
+    bool is_spare, has_whole_pairs;  // the warp has nothing to write, or only aligned pairs
+    T* last;                         // where it wrote in the row above the next
 
     INLINE Strip(const Strips& strips, const Tensor& target) : length(row_samples(target)) {
         left = peel(image, strips.across) * STRIP_THREADS * STRIP_RUN;
-        start = left + threadIdx.x * STRIP_RUN;
+        start = left + threadIdx.x / 32 * 2 * GAP + threadIdx.x % 32 * 2;
         is_spare = !__ballot_sync(~0u, start < length);
-        start = lesser(start, (length - 1) & -STRIP_RUN);
+        has_whole_pairs = !__ballot_sync(~0u, start + GAP >= length || length % 2);
         top = peel(image, strips.down) * strips.rows;
         rows = lesser(strips.rows, int(target.height) - top);
         last = element<T>(target, image, top - 1, 0, 0) + start;
     }
 
-    // A run that passes the row's end repeats the last sample, so that it is safe to read and
-    // write.
-    INLINE int sample(int i) const { return lesser(start + i, length - 1); }
+    // Samples past a row's end repeat its last, so that they are safe to read and write.
+    INLINE int sample(int i) const { return lesser(start + i / 2 * GAP + i % 2, length - 1); }
 
-    INLINE bool has_whole_runs() const { return length % STRIP_RUN == 0; }
-
-    INLINE void append_row(const Words<T, STRIP_RUN>& run, bool is_whole) {
+    INLINE void append_row(const Words<T, STRIP_RUN>& run, bool in_pairs) {
         last += length;
-        if (is_whole) {
-            store_words(last, run);
+        if (in_pairs) {
+            const auto pairs = same_bits<Samples<Pair, 2>>(run);
+            *reinterpret_cast<Pair*>(last) = pairs.at[0];
+            *reinterpret_cast<Pair*>(last + GAP) = pairs.at[1];
         } else {
 #pragma unroll
             for (int i = 0; i < STRIP_RUN; ++i) last[sample(i) - start] = unpack<T>(run, i);

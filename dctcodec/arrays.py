@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from numpy.typing import DTypeLike, NDArray
 from dctcodec import _native
 
 type Shape = tuple[int, ...]
+type Geometry = tuple[Shape, Shape, np.dtype[Any]]
+
+geometry = attrgetter("shape", "strides", "dtype")
 
 
 class DeviceArray:
@@ -77,10 +81,10 @@ class DeviceArray:
             if isinstance(part, bool) or not isinstance(part, _VIEW_INDICES):
                 raise TypeError("a GPU array takes only integers, slices, None and ... as indices")
         # With an ellipsis, NumPy gives a view even of one element, and so reads nothing.
-        return self._like(self._geometry()[index if ... in index else (*index, ...)])
+        return self._like(self.unread()[index if ... in index else (*index, ...)])
 
     def transpose(self, *axes: Any) -> DeviceArray:
-        return self._like(self._geometry().transpose(*axes))
+        return self._like(self.unread().transpose(*axes))
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
@@ -98,7 +102,7 @@ class DeviceArray:
             "strides": None if packed else self.strides,
         }
 
-    def _geometry(self) -> NDArray[Any]:
+    def unread(self) -> NDArray[Any]:
         """A NumPy array at the same address, for its index arithmetic. It must not be read."""
         return np.asarray(Exported(self._interface(), self))
 
@@ -131,7 +135,10 @@ def as_array(value: Any) -> Array:
         return np.asarray(value)
     start, readonly = interface["data"]
     shape, strides = tuple(interface["shape"]), tuple(interface.get("strides") or ())
-    return DeviceArray(start, shape, np.dtype(interface["typestr"]), strides, value, readonly)
+    dtype = np.dtype(interface["typestr"])
+    if math.gcd(start, *strides) % dtype.alignment:
+        raise ValueError(f"the GPU array's {dtype} elements are not aligned")
+    return DeviceArray(start, shape, dtype, strides, value, readonly)
 
 
 def on_device(*arrays: object) -> bool:

@@ -12,7 +12,16 @@ from numpy.typing import NDArray
 from dctcodec.arrays import Array, Shape, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
-from dctcodec.tensors import as_samples, layout, nhwc, read_mask, remembered, tensor, tensor_at
+from dctcodec.tensors import (
+    as_samples,
+    has_packed_rows,
+    layout,
+    nhwc,
+    read_mask,
+    remembered,
+    tensor,
+    tensor_at,
+)
 
 type Breakdown = Literal["channel", "image", "block"]
 type Values = NDArray[np.float64]
@@ -223,7 +232,7 @@ def _mean_squared_error(
     mask = mask if mask is None else as_array(mask)
     luma = luma and nhwc(a.shape)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
-        a, b = queue.read_all([a, b])
+        a, b = queue.read(a), queue.read(b)
         is_plain = mask is None and by is None and not luma
         if is_plain and (plan := _plan_rows(a.shape, a.strides, b.strides, a.dtype)):
             return _mean(_row_errors(queue, a, b, plan), plan.samples)
@@ -264,10 +273,9 @@ class _RowPlan(NamedTuple):
 def _plan_rows(shape: Shape, a: Shape, b: Shape, dtype: np.dtype[Any]) -> _RowPlan | None:
     """Reads images with strides `a` and `b` as packed rows, if they can be: at best, as one."""
     size, samples = dtype.itemsize, math.prod(shape)
-    row = (size,) if len(shape) == 2 else (shape[-1] * size, size)
     if a == b and _is_dense(shape, a, size):
         shape, a, b = (1, samples), (0, size), (0, size)
-    elif not a[-len(row) :] == b[-len(row) :] == row:
+    elif not (has_packed_rows(shape, a, dtype) and has_packed_rows(shape, b, dtype)):
         return None
     images, height, width, channels = nhwc(shape)
     pieces_in_row = -(-width * channels * size // _PIECE_BYTES)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, Shape, address, as_array
+from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, as_array, geometry
 from dctcodec.backends import Queue
 from dctcodec.structs import Struct, enumeration
 
@@ -51,6 +51,12 @@ def nhwc(shape: Shape) -> Shape:
     return (1, *shape, 1) if len(shape) == 2 else (1, *shape)[-4:]
 
 
+def has_packed_rows(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> bool:
+    channels, size = nhwc(shape)[3], dtype.itemsize
+    column, channel = (strides[1], size) if len(shape) == 2 else strides[-2:]
+    return column == channels * size and (channels == 1 or channel == size)
+
+
 def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
     """A mask of pixels as bytes, repeated over the image's channels and batch."""
     if mask.dtype not in (np.bool_, np.uint8):
@@ -63,6 +69,22 @@ def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
     mask = queue.read(mask)
     strides = mask.strides if batched else (0, *mask.strides)
     return DeviceArray(address(mask), shape, np.dtype(np.uint8), (*strides[:3], 0))
+
+
+def spoils(target: Array, source: Array) -> bool:
+    """Whether writing a sample may change any of the source but the one in the same place."""
+    first, second = (address(source), geometry(source)), (address(target), geometry(target))
+    return first != second and _overlap(first, second)
+
+
+@lru_cache(256)
+def _overlap(*arrays: tuple[int, Geometry]) -> bool:
+    """Whether two arrays may share a byte. Regions side by side in a plane do not."""
+    first, second = (
+        DeviceArray(start, shape, dtype, strides).unread()
+        for start, (shape, strides, dtype) in arrays
+    )
+    return np.may_share_memory(first, second, max_work=1000)
 
 
 def deliver(queue: Queue, result: Array, on_gpu: bool) -> Array:

@@ -1,5 +1,7 @@
 """Puts a test's arrays on either backend, strides and all, and guards what the stages write."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -41,8 +43,17 @@ def place(backend, monkeypatch):
         guarded.append(put(np.full(size + 2 * GUARD_BYTES, GUARD_VALUE, np.uint8)))
         return view(guarded[-1], GUARD_BYTES, shape, dtype)
 
-    with (cuda_backend() if backend == "cuda" else cpu_backend()).queue() as queue:
+    def make(cuda, plan, inputs):
+        result = empty(None, plan.target.shape, plan.target.dtype)
+        with patch.object(cuda.memory, "lend_when_idle", lambda _: (result.address, result.owner)):
+            return unguarded_make(cuda, plan, inputs)
+
+    chosen = cuda_backend() if backend == "cuda" else cpu_backend()
+    with chosen.queue() as queue:
         monkeypatch.setattr(type(queue), "empty", empty)
+    if backend == "cuda":
+        unguarded_make = type(chosen).make
+        monkeypatch.setattr(type(chosen), "make", make)
     monkeypatch.setenv("DCTCODEC_BACKEND", backend)
     yield put
     for memory in map(np.asarray, guarded):

@@ -52,7 +52,7 @@ def tall_tiles(monkeypatch):
     """Only large inputs get tall tiles, so a few thread blocks are made to count as many."""
     for module in ops.separable, ops.strips:
         monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
-    plans = ops.separable._plan_tiles, ops.strips.plan_strips, ops.resampling._plan_bilinear
+    plans = ops.separable._plan_tiles, ops.plans._plan
     for plan in plans:
         plan.cache_clear()
     yield

@@ -15,12 +15,12 @@ VECTORISED void interpolate_tile(const Bilinear& p, int64_t image, int top, int 
     for (int i = 0; i < count; ++i) {
         const auto [x, channel] = place_of(start + i, p.source.channels);
         const Neighbours n = column_neighbours<T>(p, x);
-        columns[i] = {element<uint8_t>(p.source, image, 0, n.first, channel),
-                      element<uint8_t>(p.source, image, 0, n.second, channel), n.first_weight,
+        columns[i] = {offset_of(p.source, {uint32_t(n.first), channel}),
+                      offset_of(p.source, {uint32_t(n.second), channel}), n.first_weight,
                       n.second_weight};
     }
     const auto interpolate_row = [&](int y, float* values) INLINE_LAMBDA {
-        const int64_t row = y * p.source.row_stride;
+        const uint8_t* const row = row_start(p.source, image, y);
         for (int i = 0; i < count; ++i) values[i] = along_row<T>(row, columns[i]);
     };
     float lines[2][TILE_SAMPLES], *upper = lines[0], *lower = lines[1];

@@ -20,10 +20,12 @@ from dctcodec.backends.base import Backend, Kernel, Queue
 from dctcodec.backends.cuda_compiler import cubin
 from dctcodec.backends.cuda_memory import HostBlock, Memory
 from dctcodec.backends.host import Copies
+from dctcodec.backends.plan import Plan
 from dctcodec.errors import BackendError
 
 _NON_BLOCKING = 1  # CU_STREAM_NON_BLOCKING
 _ARENA = 1 << 20  # each queue keeps this much for small requests, which the pool would slow down
+_PINNED_ARENA = 16 << 10
 _INLINE_UPLOAD = 64 << 10  # the driver sends this much along with the command, without waiting
 _LEAST_WINDOW = 2 << 20
 _ALIGNMENT = 256
@@ -61,6 +63,33 @@ class CudaBackend(Backend):
         except IndexError:
             return CudaQueue(self)
 
+    def make(self, plan: Plan, inputs: list[int]) -> DeviceArray:
+        """Runs a plan into a new array. A queue would take as long again as a small image does."""
+        self.context.push()
+        try:
+            if self.has_other_devices and plan.blocks:
+                for address in inputs:
+                    self.check_device(address)
+            start, loan = self.memory.lend_when_idle(plan.room)  # the inputs are then complete
+            if plan.blocks:
+                launch, threads = self.launcher(plan.kernel)
+                launch((plan.blocks,), threads, plan.parameters([*inputs, start]), 0, None)
+            like = plan.target
+            result = DeviceArray(start, like.shape, like.dtype, like.strides, loan)
+            driver.Context.synchronize()
+        except driver.Error as error:
+            raise BackendError(f"CUDA failed: {error}") from error
+        finally:
+            driver.Context.pop()
+        return result
+
+    def check_device(self, address: int) -> None:
+        if number := self.memory.device_of(address):
+            raise BackendError(
+                f"the array is on GPU {number}, and dctcodec runs on the first visible GPU: "
+                "choose one for each process with CUDA_VISIBLE_DEVICES"
+            )
+
     def release_memory(self) -> None:
         with self.queue():
             self.memory.release()
@@ -84,7 +113,8 @@ class CudaQueue(Queue):
         self._backend = backend
         self._memory = backend.memory
         self._stream: Any = None
-        self._arena = self._arena_used = 0
+        self._arena = self._arena_used = self._pinned_used = 0
+        self._pinned_arena: HostBlock
         self._device: list[tuple[int, int]] = []
         self._pinned: list[tuple[int, HostBlock]] = []
         self._held: list[object] = []
@@ -95,6 +125,7 @@ class CudaQueue(Queue):
         try:
             if not self._arena:
                 self._stream = driver.Stream(_NON_BLOCKING)
+                self._pinned_arena = self._memory.pinned.take(_PINNED_ARENA)[1]
                 self._arena = self._memory.device.take(_ARENA)[1]
             self._inputs_ready = self._memory.reclaim()
         except BaseException as error:
@@ -113,7 +144,7 @@ class CudaQueue(Queue):
             self._memory.device.give(self._device)
             self._memory.pinned.give(self._pinned)
             self._held.clear()
-            self._arena_used = 0
+            self._arena_used = self._pinned_used = 0
             driver.Context.pop()
             self._backend.idle_queues.append(self)
 
@@ -131,6 +162,9 @@ class CudaQueue(Queue):
         return start
 
     def mailbox(self, size: int) -> NDArray[np.uint8]:
+        if size <= _PINNED_ARENA - (start := self._pinned_used):
+            self._pinned_used += _aligned(size)
+            return self._pinned_arena[start : start + size]
         self._pinned.append(taken := self._memory.pinned.take(size))
         return taken[1][:size]
 
@@ -188,15 +222,8 @@ class CudaQueue(Queue):
         if not isinstance(array, DeviceArray):
             return super().read(array)
         self._held.append(array)
-        itemsize = array.dtype.itemsize
-        if itemsize > 1 and math.gcd(array.address, *array.strides) % itemsize:
-            raise ValueError(f"the GPU array's {array.dtype} elements are not aligned")
-        several = self._backend.has_other_devices
-        if several and array.size and (number := self._memory.device_of(array.address)):
-            raise BackendError(
-                f"the array is on GPU {number}, and dctcodec runs on the first visible GPU: "
-                "choose one for each process with CUDA_VISIBLE_DEVICES"
-            )
+        if self._backend.has_other_devices and array.size:
+            self._backend.check_device(array.address)
         if not self._inputs_ready:
             driver.Context.synchronize()  # torch does not say which stream is writing it
             self._inputs_ready = True

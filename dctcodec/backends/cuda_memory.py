@@ -26,20 +26,16 @@ _DEVICE_ORDINAL = 9  # CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 HostBlock = NDArray[np.uint8]
 
 
-class Loan:
-    """Owns the memory of an array that a caller holds, and hands it back when the array dies.
+class Loan(tuple[tuple[int, Any], deque[tuple[int, Any]]]):
+    """The memory of an array that a caller holds, and the list that it joins when the array dies.
 
-    That can happen on any thread, inside any call, so it only joins a list.
+    That can happen on any thread, inside any call, so nothing more is done then.
     """
 
-    __slots__ = ("_returned", "_taken")
-
-    def __init__(self, taken: tuple[int, Any], returned: deque[tuple[int, Any]]) -> None:
-        self._taken = taken
-        self._returned = returned
+    __slots__ = ()
 
     def __del__(self) -> None:
-        self._returned.append(self._taken)
+        self[1].append(self[0])
 
 
 class Memory:
@@ -57,7 +53,16 @@ class Memory:
 
     def lend_device(self, size: int) -> tuple[int, Loan]:
         taken = self.device.take(size)
-        return taken[1], Loan(taken, self._returned_device)
+        return taken[1], Loan((taken, self._returned_device))
+
+    def lend_when_idle(self, room: int) -> tuple[int, Loan]:
+        """Waits for the device first. In a loop, the block that was just dropped skips the pool."""
+        dropped = _drain(self._returned_device)
+        driver.Context.synchronize()
+        if len(dropped) == 1 and dropped[0][0] == room:
+            return dropped[0][1], Loan((dropped[0], self._returned_device))
+        self.device.give(dropped)
+        return self.lend_device(room)
 
     def lend_pinned(self, size: int) -> tuple[int, Loan] | None:
         """Pinned memory for a result, unless callers hold their share already."""
@@ -66,7 +71,7 @@ class Memory:
         taken = self.pinned.take(size)
         start = _native.address(taken[1])
         self._lent_pinned[start] = taken[0]
-        return start, Loan(taken, self._returned_pinned)
+        return start, Loan((taken, self._returned_pinned))
 
     def reclaim(self) -> bool:
         """Pools what callers have dropped. Says whether that meant waiting for the device."""

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, DeviceArray, Shape, address, as_array, extent, on_device
+from dctcodec.arrays import Array, DeviceArray, as_array, geometry, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
+from dctcodec.ops.plans import Launch, make, run
 from dctcodec.ops.shrinking import copy_packed
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, layout, nhwc, read_mask, remembered, tensor, tensor_at
-
-type _Geometry = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
+from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 
@@ -49,24 +48,21 @@ def elementwise(
     operation = look_up("op", op, _OPERATIONS)
     a = as_image(a, "a")
     second, number = _second_operand(op, a, b)
-    # Adding -0.0 changes nothing, whereas adding 0.0 turns -0.0 into 0.0.
-    numbers = number, as_number(scale, "scale"), as_number(offset, "offset") or -0.0
+    numbers = number, as_number(scale, "scale"), as_number(offset, "offset")
+    result_type = a.dtype if dtype is None else as_sample_type(dtype, "dtype")
+    if mask is None and out is None:
+        return make(_plan, (operation, numbers, None), a.shape, result_type, backend, a, second)
+    images = [a] if second is None else [a, second]
     mask = None if mask is None else as_array(mask)
     given = None if out is None else _as_out(out, a, dtype)
-    result_type = a.dtype if dtype is None else as_sample_type(dtype, "dtype")
-    on_gpu = on_device(a, second, mask, given)
+    on_gpu = on_device(*images, mask, given)
     with choose(backend, on_gpu).queue() as queue:
         target = queue.empty(a.shape, result_type) if given is None else queue.read(given)
-        inputs = [
-            queue.read(a),
-            None if second is None else queue.read(second),
-            None if mask is None else read_mask(queue, mask, a),
-        ]
+        inputs = queue.read_all(images) + ([] if mask is None else [read_mask(queue, mask, a)])
         if given is not None:
-            inputs = [x if x is None else _apart_from(queue, x, target) for x in inputs]
-        keeps = given is not None and mask is not None
-        if a.shape[0]:
-            _run(queue, inputs, target, operation, keeps, *numbers)
+            inputs = [_apart_from(queue, image, target) for image in inputs]
+        outside = None if mask is None else "zero" if given is None else "kept"
+        run(queue, _plan, (operation, numbers, outside), *inputs, target)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
@@ -81,7 +77,7 @@ def _second_operand(op: str, a: Array, b: Any) -> tuple[Array | None, float]:
         return None, 0
     if b is None:
         raise TypeError(f"{op!r} needs b, an image or a number")
-    if isinstance(b, NUMBERS):
+    if type(b) is not DeviceArray and isinstance(b, NUMBERS):
         return None, as_number(b, "b")
     image = as_image(b, "b")
     if image.shape != a.shape:
@@ -104,50 +100,54 @@ def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
         raise TypeError(f"dtype is {np.dtype(dtype)}, but out is {image.dtype}")
     if image.readonly if isinstance(image, DeviceArray) else not image.flags.writeable:
         raise ValueError("out is read-only")
-    if image.size and any(n > 1 and not s for n, s in zip(image.shape, image.strides, strict=True)):
+    lengths = (n for n, stride in zip(image.shape, image.strides, strict=True) if not stride)
+    if 0 in image.strides and image.size and max(lengths) > 1:
         raise ValueError("out is broadcast, so several results would share one place")
     return image
 
 
 def _apart_from(queue: Queue, image: Array, target: Array) -> Array:
     """The image, or a copy if a result could overwrite one of its samples before that is read."""
-    (start, end), (target_start, target_end) = _span(image), _span(target)
-    if end <= target_start or target_end <= start or tensor(image) == tensor(target):
+    if not spoils(target, image):
         return image
     copy = queue.empty(image.shape, image.dtype)
     copy_packed(queue, image, copy)
     return copy
 
 
-def _span(array: Array) -> tuple[int, int]:
-    before, size = extent(array)
-    start = address(array) - before
-    return start, start + size
-
-
-def _run(queue: Queue, inputs: list[Array | None], target: Array, *settings: float) -> None:
-    operands = [*inputs, target]
-    layouts, blocks = _plan(*[x if x is None else (x.shape, x.strides, x.dtype) for x in operands])
-    tensors = [b"" if x is None else tensor_at(x, layouts[i]) for i, x in enumerate(operands)]
-    queue.run(_ELEMENTWISE, blocks, _ELEMENTWISE.parameters.pack_in_order(*tensors, *settings))
-
-
-@remembered
-def _plan(a: _Geometry, *others: _Geometry | None) -> tuple[tuple[bytes, ...], int]:
-    """The layout of each operand, and the number of thread blocks."""
-    operands = [a, *others]
-    images, height, width, channels = nhwc(a[0])
+def _plan(
+    operation: int, numbers: tuple[float, float, float], outside: str | None, *arrays: DeviceArray
+) -> Launch:
+    """With a mask, which is the last input, `outside` says what the other pixels are."""
+    images, height, width, channels = nhwc(arrays[0].shape)
     # One long row has no tails but the last, and no row that starts out of alignment.
-    if images * height * width <= LONGEST_SIDE and all(_rows_adjoin(x) for x in operands if x):
+    if images * height * width <= LONGEST_SIDE and all(map(_rows_adjoin, arrays)):
         images, height, width = 1, 1, images * height * width
-        operands = [x and _as_row(x, width, channels) for x in operands]
-    pieces = images * height * -(-width * channels * a[2].itemsize // _PIECE_BYTES)
-    return tuple(layout(*x) if x else b"" for x in operands), -(-pieces // _PIECES_AT_ONCE)
+        arrays = tuple(_as_row(image, width, channels) for image in arrays)
+    *inputs, target = arrays
+    mask = tensor(inputs.pop()) if outside else b""
+    in_row = -(-width * channels * inputs[0].dtype.itemsize // _PIECE_BYTES)
+    number, scale, offset = numbers
+    parameters = _ELEMENTWISE.parameters.pack(
+        a=tensor(inputs[0]),
+        b=b"".join(map(tensor, inputs[1:])),
+        mask=mask,
+        out=tensor(target),
+        pieces=(pieces := images * height * in_row),
+        pieces_in_row=in_row,
+        has_packed_rows=all(has_packed_rows(*geometry(x)) for x in (*inputs, target)),
+        operation=operation,
+        keeps=outside == "kept",
+        number=number,
+        scale=scale,
+        offset=offset or -0.0,  # adding that changes nothing, whereas 0.0 turns -0.0 into 0.0
+    )
+    return _ELEMENTWISE, -(-pieces // _PIECES_AT_ONCE), parameters
 
 
-def _rows_adjoin(image: _Geometry) -> bool:
+def _rows_adjoin(image: DeviceArray) -> bool:
     """Whether each row of each image goes on where the one before it ends."""
-    shape, strides, _ = image
+    shape, strides = image.shape, image.strides
     if len(shape) == 4:
         if shape[0] > 1 and strides[0] != shape[1] * strides[1]:
             return False
@@ -155,7 +155,6 @@ def _rows_adjoin(image: _Geometry) -> bool:
     return strides[0] == shape[1] * strides[1]
 
 
-def _as_row(image: _Geometry, pixels: int, channels: int) -> _Geometry:
-    shape, strides, dtype = image
-    along_row = (strides[1], 0) if len(shape) == 2 else strides[-2:]
-    return (1, pixels, channels), (0, *along_row), dtype
+def _as_row(image: DeviceArray, pixels: int, channels: int) -> DeviceArray:
+    along_row = (image.strides[1], 0) if image.ndim == 2 else image.strides[-2:]
+    return DeviceArray(image.address, (1, pixels, channels), image.dtype, (0, *along_row))

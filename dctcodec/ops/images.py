@@ -1,20 +1,18 @@
-"""What the operations accept, and the steps around every one that makes an image of a new size."""
+"""What the operations accept."""
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, DeviceArray, Shape, on_device
-from dctcodec.backends import Queue, choose
-from dctcodec.tensors import as_samples, deliver, nhwc, remembered
+from dctcodec.arrays import Array, DeviceArray, Shape
+from dctcodec.tensors import as_samples, nhwc, remembered
 
 type Size = tuple[int, int]
-type Stage = Callable[[Queue, Array, Array], None]  # from a source to a target
 
 LONGEST_SIDE = 1 << 28  # the stages count a row's samples in 32 bits
 NUMBERS = (int, float, np.integer, np.floating)
@@ -25,8 +23,8 @@ _TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
 
 
 def as_image(value: Any, name: str = "the image") -> Array:
-    image = as_samples(value)
-    if image.dtype.kind in "OSU":
+    image: Array = value
+    if type(image) is not DeviceArray and (image := as_samples(value)).dtype.kind in "OSU":
         raise TypeError(f"{name} must be an array or a Pillow image, not {type(value).__name__}")
     _check_image(image.shape, image.dtype, name)
     return image
@@ -69,7 +67,7 @@ def as_number(value: Any, name: str) -> float:
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not abs(value if isinstance(value, int) else float(value)) <= _LARGEST_FLOAT:
         raise ValueError(f"{name} must be finite and fit float32, not {value}")
-    return float(value)
+    return float(value) or 0.0  # never -0.0, which a remembered plan could not tell from it
 
 
 def as_count(value: Any, name: str) -> int:
@@ -106,13 +104,3 @@ def crop(image: Array, x: slice = _EVERY, y: slice = _EVERY) -> Array:
         start += kept.start * strides[axis]
         shape[axis], strides[axis] = len(kept), kept.step * strides[axis]
     return DeviceArray(start, tuple(shape), image.dtype, tuple(strides), image.owner)
-
-
-def make_image(stage: Stage, image: Array, size: Size, backend: str) -> Array:
-    """Runs a stage from `image` to a new, packed image that differs from it only in size."""
-    on_gpu = on_device(image)
-    with choose(backend, on_gpu).queue() as queue:
-        target = queue.empty(resized_shape(image, size), image.dtype)
-        if image.shape[0]:
-            stage(queue, queue.read(image), target)
-        return deliver(queue, target, on_gpu)

@@ -6,21 +6,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from dctcodec.arrays import Array, Shape
+from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
-from dctcodec.ops.images import (
-    Size,
-    Stage,
-    as_image,
-    as_number,
-    as_size,
-    look_up,
-    make_image,
-)
+from dctcodec.ops.images import Size, as_image, as_number, as_size, look_up, resized_shape
+from dctcodec.ops.plans import Launch, Planner, make
 from dctcodec.ops.separable import Footprint, Margins, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc, remembered, tensor
+from dctcodec.tensors import nhwc, tensor
 
 _BILINEAR = Kernel("bilinear", "bilinear", "Bilinear")
 _RESAMPLE = Kernel("resample", "resample", "FilterJob")
@@ -39,7 +32,8 @@ def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "
     >>> resize(np.uint8([[0, 100]]), (4, 1))
     array([[  0,  25,  75, 100]], dtype=uint8)
     """
-    return make_image(look_up("method", method, _METHODS), as_image(image), as_size(size), backend)
+    planner, image = look_up("method", method, _METHODS), as_image(image)
+    return make(planner, (), resized_shape(image, as_size(size)), image.dtype, backend, image)
 
 
 def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto") -> Array:
@@ -52,8 +46,8 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
     if nhwc(field.shape)[3] > 2:
         raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
     # No position is more than half a sample outside, where mirroring is the same as clamping.
-    stage = partial(_bilinear, gain=as_number(scale, "scale"))
-    return make_image(stage, field, as_size(size), backend)
+    gain, shape = as_number(scale, "scale"), resized_shape(field, as_size(size))
+    return make(_bilinear, (gain,), shape, field.dtype, backend, field)
 
 
 def antialias_all(
@@ -78,33 +72,24 @@ def antialias_all(
         queue.run(_RESAMPLE_BATCH, tiles, batch)
 
 
-def _bilinear(queue: Queue, source: Array, target: Array, gain: float = 1) -> None:
-    steps, patches, blocks = _plan_bilinear(source.shape, target.shape, source.dtype.itemsize)
-    parameters = _BILINEAR.parameters.pack_in_order(
-        tensor(source), tensor(target), *steps, gain, *patches
-    )
-    queue.run(_BILINEAR, blocks, parameters)
-
-
-@remembered
-def _plan_bilinear(
-    source: Shape, target: Shape, itemsize: int
-) -> tuple[tuple[float, float], tuple[bytes, int], int]:
-    """The steps, the strips and the pitch of their patches, and the number of strips."""
-    _, source_height, source_width, channels = nhwc(source)
-    _, height, width, _ = nhwc(target)
+def _bilinear(gain: float, source: Array, target: Array) -> Launch:
+    _, source_height, source_width, channels = nhwc(source.shape)
+    _, height, width, _ = nhwc(target.shape)
     step_x, step_y = source_width / width, source_height / height
     # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
     columns = int((STRIP_SAMPLES // channels + 1) * min(step_x, 2)) + 3
-    pitch = (columns * channels * itemsize + 30) // 16 * 16  # with room for any skew
+    pitch = (columns * channels * source.dtype.itemsize + 30) // 16 * 16  # with room for any skew
     rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
-    strips, blocks = plan_strips(target, rows)
-    return (step_x, step_y), (strips, pitch), blocks
+    strips, blocks = plan_strips(target.shape, rows)
+    parameters = _BILINEAR.parameters.pack_in_order(
+        tensor(source), tensor(target), step_x, step_y, gain, strips, pitch
+    )
+    return _BILINEAR, blocks, parameters
 
 
-def _resample(footprint: Footprint, queue: Queue, source: Array, target: Array) -> None:
+def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
     job, tiles = plan_filter(footprint, source, target)
-    queue.run(_RESAMPLE, tiles, job)
+    return _RESAMPLE, tiles, job
 
 
 def _supersample(source: float, target: int) -> tuple[float, float, float]:
@@ -118,8 +103,8 @@ def _antialias(source: float, target: int) -> tuple[float, float, float]:
     return step, max(step, 1), 0
 
 
-_METHODS: dict[str, Stage] = {
-    "bilinear": _bilinear,
+_METHODS: dict[str, Planner] = {
+    "bilinear": partial(_bilinear, 1),
     "supersample": partial(_resample, _supersample),
     "antialias": partial(_resample, _antialias),
 }

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dctcodec.arrays import Array
-from dctcodec.backends import Kernel, Queue
+from dctcodec.arrays import Array, on_device
+from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.ops.images import (
     Size,
     as_count,
@@ -17,14 +16,14 @@ from dctcodec.ops.images import (
     as_size,
     crop,
     look_up,
-    make_image,
     resized_shape,
     size_of,
 )
+from dctcodec.ops.plans import Launch, make, run
 from dctcodec.ops.separable import plan_filter
 from dctcodec.ops.strips import plan_strips
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import nhwc, tensor
+from dctcodec.tensors import deliver, nhwc, tensor
 
 _DECIMATE = Kernel("decimate", "decimate", "Decimation")
 _POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "EvenPooling")
@@ -49,8 +48,8 @@ def decimate(image: Any, x: int = 2, y: int = 2, *, backend: str = "auto") -> Ar
     width, height = size_of(image)
     if x > width or y > height:
         raise ValueError(f"decimating a {width}x{height} image by x={x}, y={y} leaves no pixels")
-    kept = crop(image, slice(0, width - x + 1, x), slice(0, height - y + 1, y))
-    return make_image(copy_packed, kept, size_of(kept), backend)
+    shape = resized_shape(image, (width // x, height // y))
+    return make(_decimate, (x, y), shape, image.dtype, backend, image)
 
 
 def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto") -> Array:
@@ -62,31 +61,46 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
     >>> pool(np.uint8([[0, 2, 4, 6, 8]]), (2, 1))
     array([[1, 6]], dtype=uint8)
     """
-    stage = partial(_pool, look_up("reduce", reduce, _REDUCTIONS))
+    reduction = look_up("reduce", reduce, _REDUCTIONS)
     image, size = as_image(image), as_size(size)
     width, height = size_of(image)
     if size[0] > width or size[1] > height:
         raise ValueError(
             f"pool cannot enlarge a {width}x{height} image to {size[0]}x{size[1]}: use resize"
         )
-    return make_image(stage, image, size, backend)
+    shape = resized_shape(image, size)
+    if _has_small_cells((width, height), size):
+        return make(_pool_small_cells, (reduction,), shape, image.dtype, backend, image)
+    on_gpu = on_device(image)
+    with choose(backend, on_gpu).queue() as queue:
+        target = queue.empty(shape, image.dtype)
+        _pool(queue, reduction, queue.read(image), target)
+        return deliver(queue, target, on_gpu)
 
 
 def copy_packed(queue: Queue, source: Array, target: Array) -> None:
     """Copies a source with any strides to a packed target of its shape."""
+    run(queue, _decimate, (1, 1), source, target)
+
+
+def _decimate(x: int, y: int, source: Array, target: Array) -> Launch:
+    width, height = size_of(target)
+    kept = crop(source, slice(0, width * x, x), slice(0, height * y, y))
     strips, blocks = plan_strips(target.shape)
-    parameters = _DECIMATE.parameters.pack_in_order(tensor(source), tensor(target), strips)
-    queue.run(_DECIMATE, blocks, parameters)
+    parameters = _DECIMATE.parameters.pack_in_order(tensor(kept), tensor(target), strips)
+    return _DECIMATE, blocks, parameters
 
 
-def _pool(reduction: int, queue: Queue, source: Array, target: Array) -> None:
-    (width, height), (columns, rows) = size_of(source), size_of(target)
+def _has_small_cells(size: Size, grid: Size) -> bool:
+    """Whether even the last cell, which takes the remainder, needs no cutting into pieces."""
+    return sum(divmod(size[0], grid[0])) <= _PIECE and sum(divmod(size[1], grid[1])) <= _PIECE
+
+
+def _pool(queue: Queue, reduction: int, source: Array, target: Array) -> None:
+    (width, height), (columns, rows) = size, grid = size_of(source), size_of(target)
     (cell_width, spare_x), (cell_height, spare_y) = divmod(width, columns), divmod(height, rows)
-    cell = cell_width, cell_height
-    if (width, height) == (2 * columns, 2 * rows):
-        _pool_2x2(reduction, queue, source, target)
-    elif max(cell_width + spare_x, cell_height + spare_y) <= _PIECE:
-        _filter(_POOL_CELLS, reduction, queue, source, target, cell)
+    if _has_small_cells(size, grid):
+        run(queue, _pool_small_cells, (reduction,), source, target)
     elif spare_x or spare_y:
         # Only cells of one size can be cut into pieces, so the last ones are pooled apart.
         axis, cells, length = ("x", columns, cell_width) if spare_x else ("y", rows, cell_height)
@@ -95,38 +109,39 @@ def _pool(reduction: int, queue: Queue, source: Array, target: Array) -> None:
             (slice(last * length), slice(last)),
             (slice(last * length, None), slice(last, None)),
         ):
-            _pool(reduction, queue, crop(source, **{axis: pixels}), crop(target, **{axis: own}))
+            _pool(queue, reduction, crop(source, **{axis: pixels}), crop(target, **{axis: own}))
     else:
-        _pool_in_pieces(reduction, queue, source, target, cell)
+        settings = reduction, (cell_width, cell_height)
+        across, down = -(-cell_width // _PIECE), -(-cell_height // _PIECE)
+        totals = np.dtype(np.float32 if source.dtype.kind == "f" else np.int32)
+        pieces = queue.empty(resized_shape(source, (columns * across, rows * down)), totals)
+        run(queue, _filter, (_POOL_PIECES, *settings), source, pieces)
+        run(queue, _combine_pieces, (*settings, across * down), pieces, target)
 
 
-def _pool_2x2(reduction: int, queue: Queue, source: Array, target: Array) -> None:
-    images, height, width, channels = nhwc(target.shape)
-    run = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)
-    threads = images * height * -(-width * channels // run)
+def _pool_small_cells(reduction: int, source: Array, target: Array) -> Launch:
+    (width, height), (columns, rows) = size_of(source), size_of(target)
+    if (width, height) != (2 * columns, 2 * rows):
+        return _filter(_POOL_CELLS, reduction, (width // columns, height // rows), source, target)
+    images, _, _, channels = nhwc(target.shape)
+    samples = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)  # for each thread
+    threads = images * rows * -(-columns * channels // samples)
     parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction, 1, 4)
-    queue.run(_POOL_2X2, -(-threads // _THREADS), parameters)
+    return _POOL_2X2, -(-threads // _THREADS), parameters
 
 
-def _pool_in_pieces(reduction: int, queue: Queue, source: Array, target: Array, cell: Size) -> None:
-    columns, rows = size_of(target)
-    across, down = -(-cell[0] // _PIECE), -(-cell[1] // _PIECE)
-    shares = min(1 << (across * down // 8).bit_length(), _MOST_SHARES)
-    totals = np.dtype(np.float32 if source.dtype.kind == "f" else np.int32)
-    pieces = queue.empty(resized_shape(source, (columns * across, rows * down)), totals)
-    _filter(_POOL_PIECES, reduction, queue, source, pieces, cell)
+def _filter(kernel: Kernel, reduction: int, cell: Size, source: Array, target: Array) -> Launch:
+    footprint = _cells if kernel is _POOL_CELLS else _pieces
+    job, tiles = plan_filter(footprint, source, target, cell=cell)
+    return kernel, tiles, kernel.parameters.pack_in_order(job, reduction)
+
+
+def _combine_pieces(reduction: int, cell: Size, count: int, pieces: Array, target: Array) -> Launch:
+    shares = min(1 << (count // 8).bit_length(), _MOST_SHARES)
     parameters = _COMBINE_PIECES.parameters.pack_in_order(
         tensor(pieces), tensor(target), reduction, shares, cell[0] * cell[1]
     )
-    queue.run(_COMBINE_PIECES, -(-target.size * shares // _MOST_SHARES), parameters)
-
-
-def _filter(
-    kernel: Kernel, reduction: int, queue: Queue, source: Array, target: Array, cell: Size
-) -> None:
-    footprint = _cells if kernel is _POOL_CELLS else _pieces
-    job, tiles = plan_filter(footprint, source, target, cell=cell)
-    queue.run(kernel, tiles, kernel.parameters.pack_in_order(job, reduction))
+    return _COMBINE_PIECES, -(-target.size * shares // _MOST_SHARES), parameters
 
 
 def _cells(source: float, target: int) -> tuple[float, float, float]:

@@ -2,7 +2,7 @@
 
 from dctcodec.arrays import Shape
 from dctcodec.structs import Struct, constant
-from dctcodec.tensors import nhwc, remembered
+from dctcodec.tensors import nhwc
 
 ENOUGH_BLOCKS = 3200  # to keep a large GPU evenly busy
 STRIP_SAMPLES = constant("STRIP_THREADS") * constant("STRIP_RUN")
@@ -11,7 +11,6 @@ _STRIPS = Struct("Strips")
 _MOST_ROWS = constant("STRIP_MOST_ROWS")
 
 
-@remembered
 def plan_strips(shape: Shape, most_rows: int = _MOST_ROWS) -> tuple[bytes, int]:
     """The packed Strips that cover a target, and how many there are."""
     images, height, width, channels = nhwc(shape)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, Exported, Shape, address
+from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.errors import LimitError
 from dctcodec.structs import Struct, constant
-from dctcodec.tensors import ELEMENT_TYPES, deliver
+from dctcodec.tensors import ELEMENT_TYPES, deliver, spoils
 
 _AXES = constant("TILE_AXES")
 _TILES_AT_ONCE = constant("TILES_AT_ONCE")
@@ -36,7 +36,6 @@ class Layout(NamedTuple):
     width: int
 
 
-type Geometry = tuple[Shape, Shape, np.dtype[Any]]  # an array's shape, strides and type
 type Form = Callable[[Shape, Shape], Layout]  # takes an array's shape and strides
 
 
@@ -103,7 +102,7 @@ class Stage:
             return deliver(queue, out, on_gpu)
 
     def _run(self, queue: Queue, x: Array, out: Array, table: int, cell: tuple[int, int]) -> None:
-        thread_blocks, grid = _grid(self, _geometry(x), _geometry(out))
+        thread_blocks, grid = _grid(self, geometry(x), geometry(out))
         flag = 0
         if self.refusal:
             refused = queue.mailbox(1)
@@ -124,10 +123,6 @@ def tile_kernel(name: str, source: str = "tile_stages") -> Kernel:
 
 COPY = tile_kernel("copy_tiles")
 COPY_PLANES = Stage(COPY)
-
-
-def _geometry(array: Array) -> Geometry:
-    return array.shape, array.strides, array.dtype
 
 
 @lru_cache(maxsize=256)  # working this out takes as long as a launch
@@ -153,20 +148,7 @@ def _is_writable_in_place(out: Array, x: Array, backend: str) -> bool:
     """Whether a stage can reach `out`, and would spoil no tile of `x` but the one it has read."""
     if not isinstance(out, DeviceArray) and (backend != "cpu" or not out.flags.aligned):
         return False
-    source, target = (address(x), _geometry(x)), (address(out), _geometry(out))
-    return source == target or not _overlap(*source, *target)
-
-
-@lru_cache(maxsize=256)
-def _overlap(start: int, geometry: Geometry, other_start: int, other: Geometry) -> bool:
-    """Whether two arrays may share a byte. Regions side by side in a plane do not."""
-
-    def unread(start: int, shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> Array:
-        interface = DeviceArray(start, shape, dtype, strides).__cuda_array_interface__
-        return np.asarray(Exported(interface, None))
-
-    first, second = unread(start, *geometry), unread(other_start, *other)
-    return np.may_share_memory(first, second, max_work=1000)
+    return not spoils(out, x)
 
 
 def _assign(out: Array, result: Array) -> Array:
