@@ -98,11 +98,12 @@ def _on_gpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
         sets = [list(map(to_gpu, case.inputs)) for _ in range(INPUT_SETS)]
         arrays, rotation = sets[0], cycle(sets)
         case.check(result := case.ours(*arrays))
+        seconds = wall_time(lambda arrays: case.ours(*arrays), sets, budget)  # wakes the GPU too
         # The copy moves as many bytes as the job must. An `out` is both an input and the result.
         touched = {id(a): a.nbytes for a in [*arrays, result] if isinstance(a, dc.DeviceArray)}
         times["copy"] = device_copy_time(sum(touched.values()) // 2)
         times["kernel"] = kernel_time(lambda: case.ours(*next(rotation)))
-        return wall_time(lambda arrays: case.ours(*arrays), sets, budget)
+        return seconds
 
     times["dctcodec"] = attempt(measure)
     for share, column in _SHARES.items():

@@ -32,7 +32,7 @@ type Timing = float | str  # seconds, or why there is no time
 BUDGET = 0.05
 LEAST_RUNS = 5
 INPUT_SETS = 3  # copies that GPU calls take in turn, so that none is still in the cache
-_DEVICE_RUNS = 9
+_DEVICE_RUNS = 21
 _PATIENCE = 0.4  # seconds; calls that use this up get a shorter warm-up, and only three runs
 _PACKAGES = re.compile(
     r"numpy|pillow|scipy|scikit-image|simplejpeg|pycuda|torch(vision)?|cupy.*|opencv.*"

@@ -9,6 +9,9 @@
 template <class F>
 struct TileMemory {
     alignas(16) typename F::Total lines[FILTER_ROWS][LINE_LENGTH];
+    // Totals between chunks, which would take registers from the loads. A tile that has several
+    // chunks is one pixel wide.
+    typename F::Total carried[4][FILTER_ROWS];
     RowPlan<F> rows[FILTER_MOST_ROWS];
     typename F::Window columns[FILTER_THREADS];  // one for each pixel
     int begin, end;                              // the samples of a source row that the tile reads
@@ -39,8 +42,6 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
 #pragma unroll 1
     for (int y = 0; y < rows; y += FILTER_ROWS) {
         Total totals[FILTER_ROWS];
-#pragma unroll
-        for (Total& total : totals) total = F::NOTHING;
 #pragma unroll 1
         for (int begin = first, k = 0;; begin += FILTER_CHUNK) {
             const int end = lesser(begin + FILTER_CHUNK, last);
@@ -50,7 +51,13 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
             }
             if (end == last) prefetch_window(y + FILTER_ROWS + warp);
             __syncthreads();
+#pragma unroll
+            for (Total& total : totals) total = F::NOTHING;
             if (place.x < pixels) {
+                auto& carried = shared.carried[place.channel];
+                if (begin > first)
+#pragma unroll
+                    for (int r = 0; r < FILTER_ROWS; ++r) totals[r] = carried[r];
                 const auto window = shared.columns[place.x];
                 int i = (window.first + k) * channels + place.channel - begin;
                 const int stop = lesser(i + (window.count - k) * channels, FILTER_CHUNK);
@@ -61,6 +68,9 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
                     for (int r = 0; r < FILTER_ROWS; ++r)
                         totals[r] = F::add_partial(totals[r], weight, shared.lines[r][padded(i)]);
                 }
+                if (end < last)
+#pragma unroll
+                    for (int r = 0; r < FILTER_ROWS; ++r) carried[r] = totals[r];
             }
             __syncthreads();
             if (end == last) break;

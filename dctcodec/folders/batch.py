@@ -11,7 +11,7 @@ from dctcodec.folders.pictures import Picture
 from dctcodec.folders.steps import Outcome, Step, Task
 from dctcodec.walk import JPEG_SUFFIXES
 
-_MOST_BYTES = 16 << 20  # that pictures may hold before they are converted and written
+_MOST_BYTES = 32 << 20  # that pictures may hold before they are converted and written
 _DISK_FULL = errno.ENOSPC, errno.EDQUOT
 
 

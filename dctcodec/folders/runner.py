@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _FORESIGHT = 4096  # steps that are planned before any work, to judge the job's size
 _BATCHES_PER_THREAD = 16  # so that threads finish at nearly the same time
 _MOST_FILES = 16  # in a batch
-_FEEDERS = 5  # threads that only feed the GPU; more would queue for the interpreter's lock
+_FEEDERS = 4  # threads that only feed the GPU; more would queue for the interpreter's lock
 _SAMPLES = 16
 _PIXELS_PER_BYTE = 3  # in a camera's file
 

@@ -14,7 +14,7 @@ type Footprint = Callable[[float, int], tuple[float, float, float]]
 # In x and y, the part of the source's last pixel that is no picture; if negative, of its first.
 type Margins = tuple[float, float]
 
-ENOUGH_BLOCKS = 950  # to keep a large GPU busy; more tiles would only repeat their planning
+ENOUGH_BLOCKS = 1400  # to keep a large GPU busy; more tiles would only repeat their planning
 
 _AXIS = Struct("FilterAxis")
 _JOB = Struct("FilterJob")
