@@ -192,9 +192,8 @@ class _Stopwatch:
         from pycuda import driver
 
         self._start, self._end, self._stream = driver.Event(), driver.Event(), stream
-        # This copy keeps the stream busy while Python enqueues, which would otherwise be timed too.
-        on_host, on_gpu = _ballast()
-        driver.memcpy_dtoh_async(on_host, on_gpu.address, stream)
+        # The stream must be busy while Python enqueues, or that would be timed too.
+        _pause()(block=(1, 1, 1), stream=stream)
         self._start.record(stream)
 
     def stop(self) -> None:
@@ -206,9 +205,12 @@ class _Stopwatch:
 
 
 @cache
-def _ballast() -> tuple[np.ndarray[Any, Any], dc.DeviceArray]:
-    on_gpu = to_gpu(np.zeros(4 << 20, np.uint8))
-    return on_gpu.get(), on_gpu  # the first is pinned, so a copy to it does not block
+def _pause() -> Any:
+    """A kernel that idles for some 200 microseconds. Waiting for a copy would blur the start."""
+    from pycuda.compiler import SourceModule
+
+    code = "__global__ void idle() { for (auto t = clock64(); clock64() < t + 400000;); }"
+    return SourceModule(code).get_function("idle")
 
 
 class Failure(str):

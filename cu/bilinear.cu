@@ -85,14 +85,15 @@ INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
     patch.pairs[strip.rows].first = END;
 }
 
-// Every lane goes round each loop as often, or the compiler would treat all that follows as divergent.
+// No loop's count depends on the lane, or the compiler would treat all that follows as divergent.
 template <class T>
 INLINE void start_loading(const Bilinear& p, Patch& patch) {
     const int channels = p.source.channels, samples = patch.columns.count * channels;
     const int rows = patch.rows.count;
     if (is_copied_widely<T>(p)) {
 #pragma unroll 1
-        for (int slot = warp_uniform(threadIdx.x / WARP); slot < rows; slot += STRIP_THREADS / WARP) {
+        for (int slot = warp_uniform(threadIdx.x / WARP); slot < rows;
+             slot += STRIP_THREADS / WARP) {
             const uintptr_t row = uintptr_t(patch.sources[slot]);
             const uint32_t end = row % 16 + samples * sizeof(T);
 #pragma unroll 1
@@ -104,7 +105,8 @@ INLINE void start_loading(const Bilinear& p, Patch& patch) {
     }
 #pragma unroll 1
     for (int part = 0; part < samples; part += STRIP_THREADS) {
-        const int i = lesser<int>(part + threadIdx.x, samples - 1);
+        const int i = part + threadIdx.x;
+        if (i >= samples) continue;
         SamplePlace place = place_of(i, channels);
         place.x = patch.columns.source_of(place.x, p.step_x, p.source.width);
         const int64_t offset = offset_of(p.source, place);
@@ -123,7 +125,7 @@ INLINE void start_loading(const Bilinear& p, Patch& patch) {
     }
 }
 
-template <class T, bool IN_PAIRS>
+template <class T, Stores STORES>
 INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
                  const Patch& patch) {
     const auto interpolate_row = [&](int row, float (&values)[STRIP_RUN]) {
@@ -141,7 +143,7 @@ INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
 #pragma unroll
             for (int i = 0; i < STRIP_RUN; ++i)
                 values[i] = between_rows<T>(upper[i], lower[i], *pair);
-            strip.append_row(round_and_pack<T>(values), IN_PAIRS);
+            strip.append_row(round_and_pack<T>(values), STORES);
         } while ((++pair)->first == upper_row);
         return pair->first == lower_row;
     };
@@ -157,7 +159,7 @@ INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
 
 template <class T>
 INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
-    Strip<T> strip(p.strips, p.target);
+    Strip<T> strip(p.strips, p.target, p.step_x > 1);
     if (threadIdx.x < WARP) plan_patch(p, strip, patch);
     __syncthreads();
     start_loading<T>(p, patch);
@@ -168,19 +170,25 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
         const Neighbours n = column_neighbours<T>(p, place.x);
         const int pixel = p.source.channels * sizeof(T);
         const int first = patch.columns.slot_of(place.x, n) * pixel + place.channel * sizeof(T);
-        columns[i] = {first, first + (n.second - n.first) * pixel, n.first_weight, n.second_weight};
+        columns[i] = {first, first + pixel, n.first_weight, n.second_weight};
     }
     finish_copying();
     __syncthreads();
     if (strip.is_spare) return;
-    if (strip.has_whole_pairs) walk<T, true>(strip, columns, patch);
-    else walk<T, false>(strip, columns, patch);
+    if (strip.stores == SAMPLES) return walk<T, SAMPLES>(strip, columns, patch);
+    // Where it knows a pixel's size, the compiler works out one address for both neighbours.
+    with_channels(p.source, [&](auto channels) {
+        for (auto& column : columns)
+            column.second = column.first + decltype(channels)::value * sizeof(T);
+        if (strip.stores == PAIRS) walk<T, PAIRS>(strip, columns, patch);
+        else walk<T, RUNS>(strip, columns, patch);
+    });
 }
 
 #if __CUDA_ARCH__ == 750  // which has room for only 1,024 threads
 constexpr int RESIDENT_BLOCKS = 8;
 #else
-constexpr int RESIDENT_BLOCKS = 9;
+constexpr int RESIDENT_BLOCKS = 10;
 #endif
 
 KERNEL(STRIP_THREADS, RESIDENT_BLOCKS) bilinear(const Bilinear p) {

@@ -4,7 +4,7 @@
 
 #include "strips.h"
 
-constexpr int BILINEAR_PATCH_BYTES = 20480;  // of the source, that a GPU holds for each strip
+constexpr int BILINEAR_PATCH_BYTES = 18432;  // of the source, that a GPU holds for each strip
 
 struct Bilinear {
     Tensor source;
@@ -25,7 +25,7 @@ struct alignas(16) Neighbours {
 INLINE Neighbours neighbours(int i, double step, int length, float gain) {
     const double position = source_position(i, step);
     const int first = position;  // above -1, so this is at least 0
-    const float fraction = greater(float(position - first), 0.0f);
+    const float fraction = first + 1 < length ? greater(float(position - first), 0.0f) : 0;
     return {first, lesser(first + 1, length - 1), (1 - fraction) * gain, fraction * gain};
 }
 

@@ -4,7 +4,7 @@
 template <class T>
 INLINE void copy_strip(const Decimation& p) {
     constexpr int ROWS_IN_FLIGHT = 4;
-    Strip<T> strip(p.strips, p.target);
+    Strip<T> strip(p.strips, p.target, true);
     if (strip.is_spare) return;
     uint8_t* const top = row_start(p.source, strip.image, strip.top);
     const uint8_t* columns[STRIP_RUN];
@@ -25,7 +25,7 @@ INLINE void copy_strip(const Decimation& p) {
         }
 #pragma unroll
         for (int r = 0; r < ROWS_IN_FLIGHT; ++r)
-            if (r < left) strip.append_row(pack(runs[r]), strip.has_whole_pairs);
+            if (r < left) strip.append_row(pack(runs[r]), strip.stores);
     }
 }
 

@@ -1,10 +1,12 @@
 #include "elementwise.h"
 #include "gpu.cuh"
 
-template <class In, class Out>
+// PLAIN says that there is no mask, and that a lane has only one run.
+template <class In, class Out, bool PLAIN>
 struct Operands : OperandRows {
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
-    static constexpr int PIECE = ELEMENTWISE_PIECE_BYTES / sizeof(In), RUN = 16 / WIDEST, RUNS = 2;
+    static constexpr int PIECE = (PLAIN ? PLAIN_PIECE_BYTES : ELEMENTWISE_PIECE_BYTES) / sizeof(In);
+    static constexpr int RUN = 16 / WIDEST, RUNS = PLAIN ? 1 : 2, IN_FLIGHT = PLAIN ? 4 : 8;
     template <class T>
     using Run = Words<T, RUN>;
 
@@ -46,9 +48,9 @@ struct Operands : OperandRows {
             if (start(r) >= end) continue;
             first[r] = load<In>(a, start(r));
             if (p.b.data) second[r] = load<In>(b, start(r));
-            if (p.keeps) kept[r] = load<Out>(out, start(r));
+            if (!PLAIN && p.keeps) kept[r] = load<Out>(out, start(r));
         }
-        if (p.mask.data)
+        if (!PLAIN && p.mask.data)
 #pragma unroll
             for (int r = 0; r < RUNS; ++r)
                 allowed[r] = allowed_in_run(p, lesser(start(r), end - RUN));
@@ -65,7 +67,7 @@ struct Operands : OperandRows {
 #pragma unroll
                 for (float& value : y) value = p.number;
             operate(p, x, y);
-            if (p.mask.data)
+            if (!PLAIN && p.mask.data)
 #pragma unroll
                 for (int i = 0; i < RUN; ++i)
                     x[i] = allowed[r] >> i & 1 ? x[i] : unpack_float<Out>(kept[r], i);
@@ -75,7 +77,6 @@ struct Operands : OperandRows {
 
     // For tails and any strides. Neighbouring lanes take neighbouring samples.
     INLINE void operate_on_samples(const Elementwise& p, int begin, int end) const {
-        constexpr int IN_FLIGHT = 8;
 #pragma unroll 1
         for (int start = begin + lane(); start < end; start += IN_FLIGHT * WARP) {
             const auto sample = [&](int k) { return lesser(start + k * WARP, end - 1); };
@@ -87,7 +88,7 @@ struct Operands : OperandRows {
             if (p.b.data)
 #pragma unroll
                 for (int k = 0; k < IN_FLIGHT; ++k) y[k] = sample_at<In>(p.b, b, sample(k));
-            if (p.mask.data)
+            if (!PLAIN && p.mask.data)
 #pragma unroll
                 for (int k = 0; k < IN_FLIGHT; ++k) allowed[k] = allows(p, sample(k));
             operate(p, x, y);
@@ -97,27 +98,35 @@ struct Operands : OperandRows {
                     sample_at<Out>(p.out, out, sample(k)) = to_sample<Out>(allowed[k] ? x[k] : 0);
         }
     }
+
+    // A warp takes a piece of a row.
+    INLINE void operate_on_piece(const Elementwise& p, uint32_t piece) const {
+        const int begin = piece * PIECE, end = lesser(begin + PIECE, row_samples(p.out));
+        const int tail = p.has_packed_rows && are_aligned() ? end & -RUN : begin;
+        operate_on_samples(p, tail, end);  // first, or the runs would have fewer registers
+#pragma unroll 1
+        for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
+            if (begin + i < tail) operate_on_runs(p, begin + i, tail);
+    }
 };
 
-// A warp for each piece of a row.
-KERNEL(ELEMENTWISE_THREADS) elementwise(const Elementwise p) {
+INLINE uint32_t own_piece() {
+    return blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
+}
+
+KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
+    uint32_t image = own_piece();
+    if (image >= p.pieces) return;
+    const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
     with_operand_types(p, [&](auto in, auto out) {
-        using Rows = Operands<decltype(in), decltype(out)>;
-        const int length = row_samples(p.out);
-        uint32_t piece = blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
-        if (piece >= p.pieces) return;
-        Rows rows(p, 0, 0);
-        if (piece >= p.pieces_in_row) {  // this costs as much as a run, and most images are one row
-            uint32_t image = piece;
-            piece = peel(image, p.pieces_in_row);
-            const int y = peel(image, p.out.height);
-            rows = Rows(p, image, y);
-        }
-        const int begin = piece * Rows::PIECE, end = lesser(begin + Rows::PIECE, length);
-        const int tail = p.has_packed_rows && rows.are_aligned() ? end & -Rows::RUN : begin;
-        rows.operate_on_samples(p, tail, end);  // first, or the runs would have fewer registers
-#pragma unroll 1
-        for (int i = 0; i < Rows::PIECE; i += Rows::RUNS * WARP * Rows::RUN)
-            if (begin + i < tail) rows.operate_on_runs(p, begin + i, tail);
+        Operands<decltype(in), decltype(out), false>(p, image, y).operate_on_piece(p, piece);
+    });
+}
+
+// The common case is one long row of one type. It needs fewer registers and less setting up.
+KERNEL(ELEMENTWISE_THREADS) plain_elementwise(const Elementwise p) {
+    if (own_piece() >= p.pieces) return;
+    with_sample_type(p.a.type, [&](auto zero) {
+        Operands<decltype(zero), decltype(zero), true>(p, 0, 0).operate_on_piece(p, own_piece());
     });
 }

@@ -8,6 +8,7 @@
 
 constexpr int ELEMENTWISE_THREADS = 128;
 constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of `a`, for each warp
+constexpr int PLAIN_PIECE_BYTES = 512;
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 
@@ -20,8 +21,8 @@ struct Elementwise {
     uint32_t pieces;
     uint32_t pieces_in_row;
     int32_t has_packed_rows;  // in all but the mask
-    int32_t operation;  // an Operation
-    int32_t keeps;      // whether pixels outside the mask keep their values, or become zero
+    int32_t operation;        // an Operation
+    int32_t keeps;            // whether pixels outside the mask keep their values, or become zero
     float number;
     float scale;
     float offset;

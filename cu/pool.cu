@@ -56,7 +56,7 @@ INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
 // Small cells of bytes leave so many totals that finding each would take longer than loading them.
 // A lane then takes a whole pixel.
 template <class F, RowLayout LAYOUT>
-INLINE void pool_small_cells(const FilterJob& job, typename F::Total* line) {
+INLINE void pool_by_pixels(const FilterJob& job, typename F::Total* line) {
     with_channels(job.source, [&](auto channels) {
         pool_rows<F, LAYOUT, decltype(channels)::value>(job, line);
     });
@@ -74,7 +74,7 @@ INLINE void pool_tile(const Pooling& p) {
             constexpr RowLayout LAYOUT = decltype(layout)::value;
             if constexpr (sizeof(typename F::Sample) == 1 && std::is_same_v<F, Cells<R>>)
                 if (job.tile_width * job.source.channels > WARP)
-                    return pool_small_cells<F, LAYOUT>(job, line);
+                    return pool_by_pixels<F, LAYOUT>(job, line);
             pool_rows<F, LAYOUT, 1>(job, line);
         });
     });

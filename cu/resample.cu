@@ -6,6 +6,8 @@
 // Four thread blocks fit a multiprocessor, so that some load while others wait at a barrier.
 #define FILTER_KERNEL extern "C" __global__ void __launch_bounds__(FILTER_THREADS, 4)
 
+constexpr int LINE = 128, LINES_ACROSS = FILTER_CHUNK / LINE;  // of the cache, in a chunk of bytes
+
 template <class F>
 struct TileMemory {
     alignas(16) typename F::Total lines[FILTER_ROWS][LINE_LENGTH];
@@ -20,7 +22,8 @@ struct TileMemory {
 // The largest kind serves every filter in a kernel, which would otherwise each have their own.
 using FilterMemory = TileMemory<Triangles<float>>;
 
-template <class F, RowLayout LAYOUT>
+// ONE_CHUNK says that the tile's windows fit in one, as all but the widest do.
+template <class F, RowLayout LAYOUT, bool ONE_CHUNK>
 INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* target,
                         TileMemory<F>& shared) {
     using T = typename F::Sample;
@@ -30,21 +33,20 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
     const SamplePlace place = place_of(threadIdx.x, channels);
 
     // With bytes, too few loads are in flight to hide the memory's latency. So each lane asks ahead
-    // for a cache line of the first rows of a window.
+    // for a cache line of the first rows of the next window.
     const auto prefetch_window = [&](int y) {
-        constexpr int LINE = 128, ACROSS = FILTER_CHUNK / LINE;
         if (LAYOUT == STRIDED || sizeof(T) > 1 || y >= rows) return;
-        const uint32_t k = lesser(lane() / ACROSS, shared.rows[y].window.count - 1);
-        const uint32_t i = lesser(first + lane() % ACROSS * LINE, last - 1);
+        const int k = lane() / LINES_ACROSS;
+        if (k >= shared.rows[y].window.count) return;
+        const uint32_t i = lesser(first + lane() % LINES_ACROSS * LINE, last - 1);
         prefetch(shared.rows[y].start + k * job.source.row_stride + i);
     };
-    prefetch_window(warp);
 #pragma unroll 1
     for (int y = 0; y < rows; y += FILTER_ROWS) {
         Total totals[FILTER_ROWS];
 #pragma unroll 1
         for (int begin = first, k = 0;; begin += FILTER_CHUNK) {
-            const int end = lesser(begin + FILTER_CHUNK, last);
+            const int end = ONE_CHUNK ? last : lesser(begin + FILTER_CHUNK, last);
             if (y + warp < rows) {
                 const Columns<F> columns = {job, shared.rows[y + warp], begin, end};
                 columns.template reduce<LAYOUT>(shared.lines[warp]);
@@ -92,6 +94,17 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
     }
 }
 
+// Asks for about the bytes that a tile reads first, which then arrive while it is being planned.
+INLINE void prefetch_corner(const FilterJob& job, uint32_t image, int left, int top) {
+    const float down = job.y.step, across = job.x.step;
+    const int row = threadIdx.x / LINES_ACROSS, y = greater(int((top - 0.5f) * down), 0) + row;
+    const int x = greater(int((left - 0.5f) * across), 0);
+    const int i = x * int(job.source.channels) + threadIdx.x % LINES_ACROSS * LINE + LINE / 2;
+    if (has_packed_rows<uint8_t>(job.source) && row < (FILTER_ROWS + 1) * down &&
+        y < job.y.source_length && i < row_samples(job.source))
+        prefetch(row_start(job.source, image, y) + i);
+}
+
 template <class F>
 INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memory) {
     static_assert(sizeof(TileMemory<F>) <= sizeof memory);
@@ -102,6 +115,7 @@ INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memor
     const int t = threadIdx.x, channels = job.source.channels;
     const int rows = lesser(job.tile_height, job.y.target_length - top);
     const int pixels = lesser(job.tile_width, job.x.target_length - left);
+    if constexpr (sizeof(typename F::Sample) == 1) prefetch_corner(job, image, left, top);
     if (t < pixels) {
         const auto window = shared.columns[t] = column_window<F>(job, left + t);
         if (t == 0) shared.begin = window.first * channels / 16 * 16;
@@ -120,7 +134,9 @@ INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memor
     const SamplePlace place = place_of(t, channels);
     uint8_t* const target = element<uint8_t>(job.target, image, top, left + place.x, place.channel);
     with_row_layout<typename F::Sample>(job.source, [&](auto layout) {
-        filter_rows<F, decltype(layout)::value>(job, rows, pixels, target, shared);
+        constexpr RowLayout LAYOUT = decltype(layout)::value;
+        if (job.tile_width > 1) filter_rows<F, LAYOUT, true>(job, rows, pixels, target, shared);
+        else filter_rows<F, LAYOUT, false>(job, rows, pixels, target, shared);
     });
 }
 

@@ -15,37 +15,46 @@ struct Strips {
 };
 
 #ifdef __CUDACC__
-// This thread's part of the target: two pairs of samples, half a warp's width apart. With four in
-// a row, a warp's loads would spread over more than shared memory serves at once.
+// How a warp stores a row: in the widest pieces that are aligned and lie within it.
+enum Stores { SAMPLES, PAIRS, RUNS };
+
+// This thread's part of the target. It is two pairs of samples, which adjoin unless the source is
+// the wider: a warp's loads would then spread over more than shared memory serves at once.
 template <class T>
 struct Strip {
-    static constexpr int GAP = 2 * 32;
+    static constexpr int WIDE_GAP = 2 * 32;
     using Pair = std::conditional_t<sizeof(T) == 1, uint16_t, Samples<uint32_t, sizeof(T) / 2>>;
 
     uint32_t image = blockIdx.x;
-    int left, start, length, top, rows;
-    bool is_spare, has_whole_pairs;  // the warp has nothing to write, or only aligned pairs
-    T* last;                         // where it wrote in the row above the next
+    int left, start, gap, length, top, rows;
+    bool is_spare;  // the whole warp is past the row's end
+    Stores stores;
+    T* last;  // where it wrote in the row above the next
 
-    INLINE Strip(const Strips& strips, const Tensor& target) : length(row_samples(target)) {
+    INLINE Strip(const Strips& strips, const Tensor& target, bool narrows)
+        : gap(narrows ? WIDE_GAP : 2), length(row_samples(target)) {
+        const int piece = narrows ? 2 : STRIP_RUN;
         left = peel(image, strips.across) * STRIP_THREADS * STRIP_RUN;
-        start = left + threadIdx.x / 32 * 2 * GAP + threadIdx.x % 32 * 2;
+        start = left + threadIdx.x / 32 * 32 * STRIP_RUN + threadIdx.x % 32 * piece;
         is_spare = !__ballot_sync(~0u, start < length);
-        has_whole_pairs = !__ballot_sync(~0u, start + GAP >= length || length % 2);
+        const bool is_ragged = __ballot_sync(~0u, start + gap >= length || length & (piece - 1));
+        stores = is_ragged ? SAMPLES : narrows ? PAIRS : RUNS;
         top = peel(image, strips.down) * strips.rows;
         rows = lesser(strips.rows, int(target.height) - top);
         last = element<T>(target, image, top - 1, 0, 0) + start;
     }
 
     // Samples past a row's end repeat its last, so that they are safe to read and write.
-    INLINE int sample(int i) const { return lesser(start + i / 2 * GAP + i % 2, length - 1); }
+    INLINE int sample(int i) const { return lesser(start + i / 2 * gap + i % 2, length - 1); }
 
-    INLINE void append_row(const Words<T, STRIP_RUN>& run, bool in_pairs) {
+    INLINE void append_row(const Words<T, STRIP_RUN>& run, Stores how) {
         last += length;
-        if (in_pairs) {
+        if (how == RUNS) {
+            store_words(last, run);
+        } else if (how == PAIRS) {
             const auto pairs = same_bits<Samples<Pair, 2>>(run);
             *reinterpret_cast<Pair*>(last) = pairs.at[0];
-            *reinterpret_cast<Pair*>(last + GAP) = pairs.at[1];
+            *reinterpret_cast<Pair*>(last + WIDE_GAP) = pairs.at[1];
         } else {
 #pragma unroll
             for (int i = 0; i < STRIP_RUN; ++i) last[sample(i) - start] = unpack<T>(run, i);

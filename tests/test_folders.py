@@ -14,13 +14,14 @@ from pathlib import Path
 import pytest
 from command import PHOTO, PROCESS, files_in, load, pillow_jpeg, records, run, save, upright
 from numpy.testing import assert_array_equal
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from dctcodec.backends.host import threads
 from dctcodec.files import write_whole
-from dctcodec.folders import Decode, Encode, Transform, convert
+from dctcodec.folders import Decode, Encode, Transform, batch, convert
 from dctcodec.folders.pictures import Picture
 from dctcodec.folders.pool import in_threads
+from dctcodec.folders.steps import Task
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -247,6 +248,25 @@ def test_endless_work_is_taken_only_a_little_ahead():
     with closing(in_threads(lambda number: [number], numbers)) as results:
         assert list(islice(results, 100)) == list(range(100))
     assert next(numbers) <= 100 + 4 * threads()
+
+
+@pytest.mark.parametrize(
+    ("job", "suffix", "sizes"),
+    [
+        (Encode(fit=(16, 16)), "jpg", [6]),
+        (Encode(fit=(16, 16)), "png", [2, 2, 2]),
+        (Decode(), "jpg", [2, 2, 2]),
+    ],
+)
+def test_a_batch_is_cut_by_the_memory_that_it_holds(monkeypatch, job, suffix, sizes):
+    tasks = [Task(Path(f"{n}.{suffix}"), Path(f"out/{n}{job.writes}")) for n in range(6)]
+    for task in tasks:
+        save(str(task.source), Image.new("RGB", (200, 100)))
+    seen, convert = [], type(job).convert
+    monkeypatch.setattr(batch, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(type(job), "convert", lambda j, p: seen.append(len(p)) or convert(j, p))
+    assert [outcome.status for outcome in batch.run_batch(job, tasks)] == ["written"] * 6
+    assert list(filter(None, seen)) == sizes
 
 
 def test_each_thumbnail_of_a_batch_keeps_its_own_metadata(backend):

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,15 +58,40 @@ def test_cupy_takes_and_gives_arrays_without_a_copy(cuda):
     assert dc.encode(array[::-1]) == pillow_encode(pillow_decode(data)[::-1])
 
 
-def test_input_that_another_stream_is_still_writing_is_waited_for(torch):
+@pytest.mark.parametrize(
+    "function",
+    [dc.encode, dc.ops.decimate, lambda image: dc.ops.elementwise("add", image, image)],
+    ids=["encode", "decimate", "elementwise"],
+)
+def test_input_that_another_stream_is_still_writing_is_waited_for(torch, function):
     pixels = picture()
     source = torch.from_numpy(pixels).cuda()
     tensor = torch.zeros_like(source)
-    dc.encode(tensor)
+    function(tensor)
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(200_000_000)
         tensor.copy_(source)
-    assert dc.encode(tensor) == pillow_encode(pixels)
+    assert np.asarray(function(tensor)).tobytes() == np.asarray(function(pixels)).tobytes()
+
+
+def test_a_dropped_result_is_not_reused_while_another_stream_reads_it(torch, to_device):
+    first, second = picture(), picture("noise")
+    inputs = to_device(first), to_device(second)
+    tensor = torch.as_tensor(dc.ops.decimate(inputs[0]), device="cuda")
+    copy = torch.zeros_like(tensor)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        copy.copy_(tensor)
+    del tensor
+    dc.ops.decimate(inputs[1])
+    assert_same(copy.cpu(), dc.ops.decimate(first))
+
+
+def test_misaligned_gpu_elements_are_refused():
+    interface = {"version": 3, "shape": (8, 8), "typestr": "<f4", "data": (4098, False)}
+    with pytest.raises(ValueError, match="float32 elements are not aligned"):
+        dc.dct(SimpleNamespace(__cuda_array_interface__=interface))
 
 
 def test_running_out_of_memory_leaves_the_library_usable(torch):

@@ -52,7 +52,7 @@ def tall_tiles(monkeypatch):
     """Only large inputs get tall tiles, so a few thread blocks are made to count as many."""
     for module in ops.separable, ops.strips:
         monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
-    plans = ops.separable._plan_tiles, ops.plans._plan
+    plans = ops.separable._plan_tiles, ops.plans.plan_for
     for plan in plans:
         plan.cache_clear()
     yield
@@ -140,3 +140,26 @@ def test_bad_arguments_are_refused(call, error, message):
 def test_bad_operands_are_refused(arguments, error, message):
     with pytest.raises(error, match=message):
         ops.elementwise(**{"op": "add", "a": GREY, "b": GREY, **arguments})
+
+
+@every_operation
+def test_a_repeated_call_reads_its_own_input_and_spoils_no_result(to_backend, operation):
+    images = [samples((8, 12), "uint8", seed) for seed in range(4)]
+    kept = []
+    for image in images:
+        operation(to_backend(images[0]))  # its memory is free for the next
+        ops.resize(to_backend(image), (90, 90))  # and so is some of another size
+        kept.append(operation(to_backend(image)))
+    for image, result in zip(images, kept, strict=True):
+        assert_same(result, operation(image))
+
+
+def test_each_call_on_a_pair_has_its_own_settings(to_backend):
+    a = to_backend(GREY)
+    for scale, dtype in (1, "uint16"), (3, "uint16"), (3, "float32"):
+        result = ops.elementwise("add", a, a, scale=scale, dtype=dtype)
+        assert_same(result, GREY.astype(dtype) * 2 * scale)
+    with pytest.raises(TypeError, match="scale must be a number, not list"):
+        ops.elementwise("add", a, a, scale=[1, 2])
+    with pytest.raises(ValueError, match="one shape"):
+        ops.elementwise("add", a, a[1:])

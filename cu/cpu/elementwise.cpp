@@ -57,3 +57,5 @@ STAGE elementwise(const Elementwise& p) {
         });
     });
 }
+
+STAGE plain_elementwise(const Elementwise& p) { elementwise(p); }

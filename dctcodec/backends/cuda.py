@@ -63,7 +63,7 @@ class CudaBackend(Backend):
         except IndexError:
             return CudaQueue(self)
 
-    def make(self, plan: Plan, inputs: list[int]) -> DeviceArray:
+    def make(self, plan: Plan, *inputs: int) -> DeviceArray:
         """Runs a plan into a new array. A queue would take as long again as a small image does."""
         self.context.push()
         try:
@@ -73,7 +73,7 @@ class CudaBackend(Backend):
             start, loan = self.memory.lend_when_idle(plan.room)  # the inputs are then complete
             if plan.blocks:
                 launch, threads = self.launcher(plan.kernel)
-                launch((plan.blocks,), threads, plan.parameters([*inputs, start]), 0, None)
+                launch((plan.blocks,), threads, plan.parameters((*inputs, start)), 0, None)
             like = plan.target
             result = DeviceArray(start, like.shape, like.dtype, like.strides, loan)
             driver.Context.synchronize()
@@ -94,7 +94,7 @@ class CudaBackend(Backend):
         with self.queue():
             self.memory.release()
 
-    def _load(self, kernel: Kernel) -> tuple[Any, tuple[int, int, int]]:
+    def _load(self, kernel: Kernel) -> tuple[Any, tuple[int]]:
         """What launches a kernel, and the shape of its thread blocks."""
         with self._loading:
             if kernel.source not in self._modules:
@@ -103,7 +103,7 @@ class CudaBackend(Backend):
         function = self._modules[kernel.source].get_function(kernel.name)
         threads = function.get_attribute(driver.function_attribute.MAX_THREADS_PER_BLOCK)
         # The public calls end in this one, and take half as long again to pack what is packed.
-        return function._launch_kernel, (threads, 1, 1)
+        return function._launch_kernel, (threads,)
 
 
 class CudaQueue(Queue):

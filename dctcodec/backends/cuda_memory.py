@@ -57,12 +57,16 @@ class Memory:
 
     def lend_when_idle(self, room: int) -> tuple[int, Loan]:
         """Waits for the device first. In a loop, the block that was just dropped skips the pool."""
-        dropped = _drain(self._returned_device)
+        try:
+            taken = self._returned_device.pop()
+        except IndexError:
+            taken = self.device.take(room)
         driver.Context.synchronize()
-        if len(dropped) == 1 and dropped[0][0] == room:
-            return dropped[0][1], Loan((dropped[0], self._returned_device))
-        self.device.give(dropped)
-        return self.lend_device(room)
+        if taken[0] != room or self._returned_device:
+            self.device.give([taken])
+            self.reclaim()
+            taken = self.device.take(room)
+        return taken[1], Loan((taken, self._returned_device))
 
     def lend_pinned(self, size: int) -> tuple[int, Loan] | None:
         """Pinned memory for a result, unless callers hold their share already."""

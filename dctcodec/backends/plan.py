@@ -2,8 +2,8 @@
 
 import struct
 from collections.abc import Sequence
+from operator import itemgetter
 from sys import byteorder
-from typing import Any
 
 from dctcodec.arrays import DeviceArray
 from dctcodec.backends.base import Kernel
@@ -25,9 +25,10 @@ class Plan:
         self.room = size_class(self.target.nbytes)
         between = parameters.split(NOWHERE.to_bytes(8, byteorder), len(arrays))
         self._pack = struct.Struct("=" + "Q".join(f"{len(part)}s" for part in between)).pack
-        self._fields: list[Any] = [field for part in between for field in (part, 0)][:-1]
+        self._between = tuple(between)
+        # From `between` and then the addresses, it picks one of each in turn.
+        count = len(between)
+        self._interleave = itemgetter(*[i // 2 + i % 2 * count for i in range(2 * count - 1)])
 
-    def parameters(self, addresses: list[int]) -> bytes:
-        fields = self._fields[:]
-        fields[1::2] = addresses
-        return self._pack(*fields)
+    def parameters(self, addresses: tuple[int, ...]) -> bytes:
+        return self._pack(*self._interleave(self._between + addresses))

@@ -7,19 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, DeviceArray, as_array, geometry, on_device
-from dctcodec.backends import Kernel, Queue, choose
+from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, on_device
+from dctcodec.backends import Kernel, Queue, choose, cuda_backend
+from dctcodec.backends.plan import Plan
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
-from dctcodec.ops.plans import Launch, make, run
+from dctcodec.ops.plans import GPU_BACKENDS, Launch, make, plan_for, run, stand_in
 from dctcodec.ops.shrinking import copy_packed
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
+from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, remembered, spoils, tensor
+
+type _Formula = tuple[int, float, float, float]  # the operation, `b` as a number, scale and offset
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
+_PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise")
 
 _OPERATIONS = enumeration("Operation")
 _UNARY = ("abs", "convert")
-_PIECE_BYTES = constant("ELEMENTWISE_PIECE_BYTES")
+_PIECE_BYTES = {
+    _ELEMENTWISE: constant("ELEMENTWISE_PIECE_BYTES"),
+    _PLAIN: constant("PLAIN_PIECE_BYTES"),
+}
 _PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // 32
 
 
@@ -32,7 +39,7 @@ def elementwise(
     *,
     scale: float = 1,
     offset: float = 0,
-    dtype: DTypeLike | None = None,
+    dtype: Any = None,
     backend: str = "auto",
 ) -> Any:
     """op(a, b) * scale + offset for each sample, worked out in float32.
@@ -45,14 +52,20 @@ def elementwise(
     >>> elementwise("add", np.uint8([[1, 200]]), 100)
     array([[101, 255]], dtype=uint8)
     """
-    operation = look_up("op", op, _OPERATIONS)
-    a = as_image(a, "a")
-    second, number = _second_operand(op, a, b)
-    numbers = number, as_number(scale, "scale"), as_number(offset, "offset")
-    result_type = a.dtype if dtype is None else as_sample_type(dtype, "dtype")
-    if mask is None and out is None:
-        return make(_plan, (operation, numbers, None), a.shape, result_type, backend, a, second)
-    images = [a] if second is None else [a, second]
+    if type(a) is not DeviceArray or type(b) is not DeviceArray:
+        a, b = as_image(a, "a"), b if b is None or isinstance(b, NUMBERS) else as_image(b, "b")
+    is_whole = mask is None and out is None
+    if is_whole and type(a) is type(b) is DeviceArray and backend in GPU_BACKENDS:
+        try:
+            both = (a.shape, a.strides, a.dtype), (b.shape, b.strides, b.dtype)
+            plan = _plan_pair(op, scale, offset, dtype, both)
+        except TypeError:
+            pass  # an argument is wrong, and perhaps unhashable: the checks below name it
+        else:
+            return cuda_backend().make(plan, a.address, b.address)
+    images, formula, result_type = _check(op, a, b, scale, offset, dtype)
+    if is_whole and len(images) == 1:
+        return make(_plan, (formula, None), a, a.shape, result_type, backend)
     mask = None if mask is None else as_array(mask)
     given = None if out is None else _as_out(out, a, dtype)
     on_gpu = on_device(*images, mask, given)
@@ -62,32 +75,47 @@ def elementwise(
         if given is not None:
             inputs = [_apart_from(queue, image, target) for image in inputs]
         outside = None if mask is None else "zero" if given is None else "kept"
-        run(queue, _plan, (operation, numbers, outside), *inputs, target)
+        run(queue, _plan, (formula, outside), *inputs, target)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
     return result if out is None else out
 
 
-def _second_operand(op: str, a: Array, b: Any) -> tuple[Array | None, float]:
-    """`b` as an image, or else as a number."""
+@remembered
+def _plan_pair(
+    op: str, scale: Any, offset: Any, dtype: Any, both: tuple[Geometry, Geometry]
+) -> Plan:
+    """Remembers the checks too: two images on the GPU are done with in a few microseconds."""
+    a, b = map(stand_in, both)
+    _, formula, result_type = _check(op, a, b, scale, offset, dtype)
+    return plan_for(_plan, (formula, None), *both, (a.shape, (), result_type))
+
+
+def _check(
+    op: str, a: Array, b: Any, scale: Any, offset: Any, dtype: DTypeLike | None
+) -> tuple[list[Array], _Formula, np.dtype[Any]]:
+    """The operands that are images, what is done to them, and the type of the result."""
+    operation = look_up("op", op, _OPERATIONS)
+    images, number = [as_image(a, "a")], 0.0
     if op in _UNARY:
         if b is not None:
             raise TypeError(f"{op!r} takes one image, so b must be None")
-        return None, 0
-    if b is None:
+    elif b is None:
         raise TypeError(f"{op!r} needs b, an image or a number")
-    if type(b) is not DeviceArray and isinstance(b, NUMBERS):
-        return None, as_number(b, "b")
-    image = as_image(b, "b")
-    if image.shape != a.shape:
-        raise ValueError(f"a and b must have one shape, not {a.shape} and {image.shape}")
-    if image.dtype != a.dtype:
+    elif isinstance(b, NUMBERS):
+        number = as_number(b, "b")
+    elif b.shape != a.shape:
+        raise ValueError(f"a and b must have one shape, not {a.shape} and {b.shape}")
+    elif b.dtype != a.dtype:
         raise TypeError(
-            f"a and b must have one type, not {a.dtype} and {image.dtype}: "
+            f"a and b must have one type, not {a.dtype} and {b.dtype}: "
             'change one with elementwise("convert", image, dtype=...)'
         )
-    return image, 0
+    else:
+        images.append(b)
+    formula = operation, number, as_number(scale, "scale"), as_number(offset, "offset")
+    return images, formula, a.dtype if dtype is None else as_sample_type(dtype, "dtype")
 
 
 def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
@@ -115,9 +143,7 @@ def _apart_from(queue: Queue, image: Array, target: Array) -> Array:
     return copy
 
 
-def _plan(
-    operation: int, numbers: tuple[float, float, float], outside: str | None, *arrays: DeviceArray
-) -> Launch:
+def _plan(formula: _Formula, outside: str | None, *arrays: DeviceArray) -> Launch:
     """With a mask, which is the last input, `outside` says what the other pixels are."""
     images, height, width, channels = nhwc(arrays[0].shape)
     # One long row has no tails but the last, and no row that starts out of alignment.
@@ -126,23 +152,26 @@ def _plan(
         arrays = tuple(_as_row(image, width, channels) for image in arrays)
     *inputs, target = arrays
     mask = tensor(inputs.pop()) if outside else b""
-    in_row = -(-width * channels * inputs[0].dtype.itemsize // _PIECE_BYTES)
-    number, scale, offset = numbers
-    parameters = _ELEMENTWISE.parameters.pack(
+    packed = all(has_packed_rows(*geometry(image)) for image in (*inputs, target))
+    is_plain = packed and images * height == 1 and not mask and target.dtype == inputs[0].dtype
+    kernel = _PLAIN if is_plain else _ELEMENTWISE
+    in_row = -(-width * channels * inputs[0].dtype.itemsize // _PIECE_BYTES[kernel])
+    operation, number, scale, offset = formula
+    parameters = kernel.parameters.pack(
         a=tensor(inputs[0]),
         b=b"".join(map(tensor, inputs[1:])),
         mask=mask,
         out=tensor(target),
         pieces=(pieces := images * height * in_row),
         pieces_in_row=in_row,
-        has_packed_rows=all(has_packed_rows(*geometry(x)) for x in (*inputs, target)),
+        has_packed_rows=packed,
         operation=operation,
         keeps=outside == "kept",
         number=number,
         scale=scale,
         offset=offset or -0.0,  # adding that changes nothing, whereas 0.0 turns -0.0 into 0.0
     )
-    return _ELEMENTWISE, -(-pieces // _PIECES_AT_ONCE), parameters
+    return kernel, -(-pieces // _PIECES_AT_ONCE), parameters
 
 
 def _rows_adjoin(image: DeviceArray) -> bool:

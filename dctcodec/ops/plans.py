@@ -7,48 +7,50 @@ from typing import Any
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, on_device
+from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
 from dctcodec.backends.plan import NOWHERE, Plan
-from dctcodec.tensors import deliver, remembered
+from dctcodec.tensors import remembered
 
 type Launch = tuple[Kernel, int, bytes]  # the arguments of Queue.run
 type Planner = Callable[..., Launch]  # takes some settings, then the inputs, then the target
 type Settings = tuple[Hashable, ...]
 
+GPU_BACKENDS = "auto", "cuda"  # the names that go with GPU arrays
+
 
 @remembered
-def _plan(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
-    unplaced = [DeviceArray(NOWHERE, shape, dtype, strides) for shape, strides, dtype in arrays]
-    return Plan(*planner(*settings, *unplaced), unplaced)
+def plan_for(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
+    """The arrays are the inputs and then the target, which is packed if it has no strides."""
+    stand_ins = list(map(stand_in, arrays))
+    return Plan(*planner(*settings, *stand_ins), stand_ins)
+
+
+def stand_in(array: Geometry) -> DeviceArray:
+    shape, strides, dtype = array
+    return DeviceArray(NOWHERE, shape, dtype, strides)
 
 
 def run(queue: Queue, planner: Planner, settings: Settings, *arrays: Array) -> None:
     """Runs a stage on its inputs and its target, which are in the queue's memory."""
-    plan = _plan(planner, settings, *[(x.shape, x.strides, x.dtype) for x in arrays])
+    plan = plan_for(planner, settings, *map(geometry, arrays))
     if plan.blocks:
-        queue.run(plan.kernel, plan.blocks, plan.parameters([address(x) for x in arrays]))
+        queue.run(plan.kernel, plan.blocks, plan.parameters(tuple(map(address, arrays))))
 
 
 def make(
     planner: Planner,
     settings: Settings,
+    source: Array,
     shape: Shape,
     dtype: np.dtype[Any],
     backend: str,
-    a: Array,
-    b: Array | None = None,
 ) -> Array:
-    """Runs a stage from one input or two into a new array, which is on the GPU if either is."""
-    if type(a) is DeviceArray and backend in ("auto", "cuda"):
-        first, target = (a.shape, a.strides, a.dtype), (shape, (), dtype)
-        if b is None:
-            return cuda_backend().make(_plan(planner, settings, first, target), [a.address])
-        if type(b) is DeviceArray:
-            plan = _plan(planner, settings, first, (b.shape, b.strides, b.dtype), target)
-            return cuda_backend().make(plan, [a.address, b.address])
-    on_gpu = on_device(a, b)
-    with choose(backend, on_gpu).queue() as queue:
-        result = queue.empty(shape, dtype)
-        run(queue, planner, settings, *queue.read_all([a] if b is None else [a, b]), result)
-        return deliver(queue, result, on_gpu)
+    """Runs a stage into a new, packed array, which lives where the source does."""
+    if isinstance(source, DeviceArray) and backend in GPU_BACKENDS:
+        plan = plan_for(planner, settings, geometry(source), (shape, (), dtype))
+        return cuda_backend().make(plan, source.address)
+    with choose(backend, on_device(source)).queue() as queue:
+        target = queue.empty(shape, dtype)
+        run(queue, planner, settings, queue.read(source), target)
+        return queue.download(target)

@@ -33,7 +33,7 @@ def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "
     array([[  0,  25,  75, 100]], dtype=uint8)
     """
     planner, image = look_up("method", method, _METHODS), as_image(image)
-    return make(planner, (), resized_shape(image, as_size(size)), image.dtype, backend, image)
+    return make(planner, (), image, resized_shape(image, as_size(size)), image.dtype, backend)
 
 
 def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto") -> Array:
@@ -47,7 +47,7 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
         raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
     # No position is more than half a sample outside, where mirroring is the same as clamping.
     gain, shape = as_number(scale, "scale"), resized_shape(field, as_size(size))
-    return make(_bilinear, (gain,), shape, field.dtype, backend, field)
+    return make(_bilinear, (gain,), field, shape, field.dtype, backend)
 
 
 def antialias_all(

@@ -47,7 +47,8 @@ def _plan_tiles(
     x, columns = _axis(footprint, source_width, width, channels, cell[0], margins[0])
     y, _ = _axis(footprint, source_height, height, channels, cell[1], margins[1])
     across = -(-width // columns)
-    rows = min(_ROWS * max(images * height * across // (_ROWS * ENOUGH_BLOCKS), 1), _MOST_ROWS)
+    rounds = round(images * height * across / (_ROWS * ENOUGH_BLOCKS))
+    rows = min(_ROWS * max(rounds, 1), _MOST_ROWS)
     down = -(-height // rows)
     return (x, y, columns, rows, across, down), images * across * down
 

@@ -49,7 +49,7 @@ def decimate(image: Any, x: int = 2, y: int = 2, *, backend: str = "auto") -> Ar
     if x > width or y > height:
         raise ValueError(f"decimating a {width}x{height} image by x={x}, y={y} leaves no pixels")
     shape = resized_shape(image, (width // x, height // y))
-    return make(_decimate, (x, y), shape, image.dtype, backend, image)
+    return make(_decimate, (x, y), image, shape, image.dtype, backend)
 
 
 def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto") -> Array:
@@ -70,7 +70,7 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
         )
     shape = resized_shape(image, size)
     if _has_small_cells((width, height), size):
-        return make(_pool_small_cells, (reduction,), shape, image.dtype, backend, image)
+        return make(_pool_small_cells, (reduction,), image, shape, image.dtype, backend)
     on_gpu = on_device(image)
     with choose(backend, on_gpu).queue() as queue:
         target = queue.empty(shape, image.dtype)
