@@ -62,7 +62,10 @@ def _resizing(corpus: Path | None) -> Iterator[Case]:
             ("bilinear to 2/3", "bilinear", full, _divided(full, 1.5)),
             ("bilinear from 1/2", "bilinear", _divided(full, 2), full),
             ("supersample to 2/5", "supersample", full, _divided(full, 2.5)),
+            ("supersample to 2/3", "supersample", full, _divided(full, 1.5)),
+            ("antialias to 1/2", "antialias", full, _divided(full, 2)),
             ("antialias to 1/4", "antialias", full, _divided(full, 4)),
+            ("antialias to 1/25", "antialias", full, _divided(full, 25)),
         ):
             peers = _resizers(method, size, enlarging=source != full)
             images = partial(_images, corpus, source, dtype)

@@ -3,6 +3,8 @@
 // The arithmetic is the codec's own, from colour.h, quantise.h and sampling.h.
 #pragma once
 
+#include <math.h>
+
 #include "colour.h"
 #include "quantise.h"
 #include "sampling.h"
@@ -89,9 +91,11 @@ struct Dequantise {
     using Result = int32_t;
 
     static INLINE Result apply(int level, int step, int& fits) {
-        const int64_t product = int64_t(level) * step;
-        fits &= product == Result(product);
-        return Result(product);
+        // A product that wraps is off by at least 2^32, which even floats can tell. 64 bits would
+        // not be vectorised.
+        const Result product = uint32_t(level) * uint32_t(step);
+        fits &= fabsf(float(level) * float(step) - float(product)) < 0x1p31f;
+        return product;
     }
 };
 

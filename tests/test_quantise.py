@@ -90,6 +90,17 @@ def test_quantize_refuses_what_int16_may_not_hold(place, value):
         dc.quantize(place(x), TABLE)
 
 
+@pytest.mark.parametrize("step", [1, 3, 256, 524279])
+def test_dequantize_reaches_both_ends_of_int32(place, step):
+    table = np.full((8, 8), step)
+    for last, outward in ((2**31 - 1) // step, 1), (-(2**31 // step), -1):
+        levels = np.full((8, 8), last, np.int32)
+        assert (np.asarray(dc.dequantize(place(levels), table)) == last * step).all()
+        if step > 1:
+            with pytest.raises(ValueError, match="does not fit in int32"):
+                dc.dequantize(place(levels + outward), table)
+
+
 def test_dequantize_refuses_to_overflow(place):
     with pytest.raises(ValueError, match="does not fit in int32"):
         dc.dequantize(place(np.full((8, 8), 2**24, np.int32)), TABLE)
