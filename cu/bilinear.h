@@ -11,9 +11,9 @@ struct Bilinear {
     Tensor target;  // packed
     double step_x;  // the source's size over the target's
     double step_y;
-    float gain;  // multiplies every value
     Strips strips;
     int32_t pitch;  // of a patch's rows: a multiple of 16 bytes
+    double gain;    // multiplies every value
 };
 
 // The two source pixels around a target pixel, on one axis.
@@ -31,7 +31,7 @@ INLINE Neighbours neighbours(int i, double step, int length, float gain) {
 
 template <class T>
 INLINE Neighbours row_neighbours(const Bilinear& p, int y) {
-    return neighbours(y, p.step_y, p.source.height, p.gain * SUM_GAIN<T>);
+    return neighbours(y, p.step_y, p.source.height, float(p.gain) * SUM_GAIN<T>);
 }
 
 template <class T>

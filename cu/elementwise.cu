@@ -65,7 +65,7 @@ struct Operands : OperandRows {
                 for (int i = 0; i < RUN; ++i) y[i] = unpack_float<In>(second[r], i);
             else
 #pragma unroll
-                for (float& value : y) value = p.number;
+                for (float& value : y) value = p.formula.number;
             operate(p, x, y);
             if (!PLAIN && p.mask.data)
 #pragma unroll
@@ -84,7 +84,7 @@ struct Operands : OperandRows {
             bool allowed[IN_FLIGHT];
 #pragma unroll
             for (int k = 0; k < IN_FLIGHT; ++k)
-                x[k] = sample_at<In>(p.a, a, sample(k)), y[k] = p.number, allowed[k] = true;
+                x[k] = sample_at<In>(p.a, a, sample(k)), y[k] = p.formula.number, allowed[k] = true;
             if (p.b.data)
 #pragma unroll
                 for (int k = 0; k < IN_FLIGHT; ++k) y[k] = sample_at<In>(p.b, b, sample(k));

@@ -12,20 +12,24 @@ constexpr int PLAIN_PIECE_BYTES = 512;
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 
+struct Formula {
+    int32_t operation;  // an Operation
+    float number;       // stands for every sample of a `b` that has no data
+    float scale;
+    float offset;
+};
+
 // The tensors have one shape, and `b` has the type of `a`.
 struct Elementwise {
     Tensor a;
-    Tensor b;     // with no data, `number` stands for every sample
+    Tensor b;
     Tensor mask;  // with no data, it allows every pixel
     Tensor out;
     uint32_t pieces;
     uint32_t pieces_in_row;
     int32_t has_packed_rows;  // in all but the mask
-    int32_t operation;        // an Operation
     int32_t keeps;            // whether pixels outside the mask keep their values, or become zero
-    float number;
-    float scale;
-    float offset;
+    Formula formula;
 };
 
 template <class Visit>
@@ -55,8 +59,8 @@ INLINE void with_operation(int operation, const Visit& visit) {
 // Replaces the values in `a` with the results.
 template <int COUNT>
 INLINE void operate(const Elementwise& p, float (&a)[COUNT], const float (&b)[COUNT]) {
-    const float scale = p.scale, offset = p.offset;
-    with_operation(p.operation, [&](auto functor) __attribute__((always_inline)) {
+    const float scale = p.formula.scale, offset = p.formula.offset;
+    with_operation(p.formula.operation, [&](auto functor) __attribute__((always_inline)) {
 #pragma unroll
         for (int i = 0; i < COUNT; ++i) a[i] = fmaf(functor(a[i], b[i]), scale, offset);
     });

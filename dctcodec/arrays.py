@@ -19,7 +19,7 @@ geometry = attrgetter("shape", "strides", "dtype")
 
 
 class DeviceArray:
-    """An array in GPU memory.
+    """An array in GPU memory. Calls return these: the constructor is not public.
 
     torch (`torch.as_tensor(x, device="cuda")`) and CuPy (`cupy.asarray(x)`) take it without a
     copy, and `get()` copies it to the host. Slices and `transpose` give views.

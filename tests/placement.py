@@ -43,10 +43,10 @@ def place(backend, monkeypatch):
         guarded.append(put(np.full(size + 2 * GUARD_BYTES, GUARD_VALUE, np.uint8)))
         return view(guarded[-1], GUARD_BYTES, shape, dtype)
 
-    def make(cuda, plan, *inputs):
+    def make(cuda, plan, *arguments):
         result = empty(None, plan.target.shape, plan.target.dtype)
         with patch.object(cuda.memory, "lend_when_idle", lambda _: (result.address, result.owner)):
-            return unguarded_make(cuda, plan, *inputs)
+            return unguarded_make(cuda, plan, *arguments)
 
     chosen = cuda_backend() if backend == "cuda" else cpu_backend()
     with chosen.queue() as queue:

@@ -101,6 +101,13 @@ def test_convert_keeps_the_sign_of_zero(place):
     assert np.asarray(elementwise("convert", place(a))).tobytes() == a.tobytes()
 
 
+def test_a_factor_of_zero_keeps_its_sign(place):
+    ones = place(np.ones((2, 2), np.float32))
+    for zero in 0.0, -0.0:
+        results = elementwise("multiply", ones, zero), elementwise("max", ones, ones, scale=zero)
+        assert (np.signbit(list(map(np.asarray, results))) == np.signbit(zero)).all()
+
+
 @every_type
 @every_view
 def test_inputs_take_any_strides(place, dtype, view):

@@ -161,5 +161,18 @@ def test_each_call_on_a_pair_has_its_own_settings(to_backend):
         assert_same(result, GREY.astype(dtype) * 2 * scale)
     with pytest.raises(TypeError, match="scale must be a number, not list"):
         ops.elementwise("add", a, a, scale=[1, 2])
+    with pytest.raises(TypeError, match="scale must be a number, not complex"):
+        ops.elementwise("add", a, a, scale=3 + 0j, dtype="uint16")
     with pytest.raises(ValueError, match="one shape"):
         ops.elementwise("add", a, a[1:])
+
+
+def test_numbers_that_vary_need_no_new_plan(to_backend):
+    a = to_backend(GREY)
+    planned = []
+    for number in 1, 2, 3:
+        ops.elementwise("add", a, number)
+        ops.elementwise("add", a, a, offset=number)
+        ops.upscale_field(a, (20, 20), number)
+        planned.append(ops.plans.plan_for.cache_info().misses)
+    assert len(set(planned)) == 1

@@ -27,7 +27,7 @@ INLINE void write_run(const Tensor& t, uint8_t* row, int start, int count, const
 template <class In, class Out>
 VECTORISED void operate_on_row(const Elementwise& p, const OperandRows rows, int begin, int end) {
     alignas(64) float a[RUN] = {}, b[RUN], kept[RUN] = {};
-    for (float& value : b) value = p.number;
+    for (float& value : b) value = p.formula.number;
     for (int start = begin; start < end; start += RUN) {
         const int count = lesser(RUN, end - start);
         read_run<In>(p.a, rows.a, start, count, a);

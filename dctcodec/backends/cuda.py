@@ -63,7 +63,7 @@ class CudaBackend(Backend):
         except IndexError:
             return CudaQueue(self)
 
-    def make(self, plan: Plan, *inputs: int) -> DeviceArray:
+    def make(self, plan: Plan, ending: bytes, *inputs: int) -> DeviceArray:
         """Runs a plan into a new array. A queue would take as long again as a small image does."""
         self.context.push()
         try:
@@ -73,7 +73,7 @@ class CudaBackend(Backend):
             start, loan = self.memory.lend_when_idle(plan.room)  # the inputs are then complete
             if plan.blocks:
                 launch, threads = self.launcher(plan.kernel)
-                launch((plan.blocks,), threads, plan.parameters((*inputs, start)), 0, None)
+                launch((plan.blocks,), threads, plan.parameters((*inputs, start), ending), 0, None)
             like = plan.target
             result = DeviceArray(start, like.shape, like.dtype, like.strides, loan)
             driver.Context.synchronize()

@@ -60,10 +60,10 @@ class Memory:
         try:
             taken = self._returned_device.pop()
         except IndexError:
-            taken = self.device.take(room)
+            taken = None
         driver.Context.synchronize()
-        if taken[0] != room or self._returned_device:
-            self.device.give([taken])
+        if not taken or taken[0] != room or self._returned_device:
+            self.device.give([taken] if taken else [])
             self.reclaim()
             taken = self.device.take(room)
         return taken[1], Loan((taken, self._returned_device))

@@ -13,10 +13,7 @@ NOWHERE = 0x5A5A5A5A5A5A5A5A  # stands in for an address; no length or stride is
 
 
 class Plan:
-    """`arrays` are the inputs and then the target, all at NOWHERE.
-
-    `parameters` holds their addresses in that order, before any number that a caller chose.
-    """
+    """`arrays` are the inputs and the target, as `parameters` orders them, all at NOWHERE."""
 
     def __init__(
         self, kernel: Kernel, blocks: int, parameters: bytes, arrays: Sequence[DeviceArray]
@@ -30,5 +27,7 @@ class Plan:
         count = len(between)
         self._interleave = itemgetter(*[i // 2 + i % 2 * count for i in range(2 * count - 1)])
 
-    def parameters(self, addresses: tuple[int, ...]) -> bytes:
-        return self._pack(*self._interleave(self._between + addresses))
+    def parameters(self, addresses: tuple[int, ...], ending: bytes) -> bytes:
+        """`ending` takes the place of the last fields, for numbers that differ between calls."""
+        packed = self._pack(*self._interleave(self._between + addresses))
+        return packed[: -len(ending)] + ending if ending else packed

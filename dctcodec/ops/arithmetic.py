@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,13 @@ from dctcodec.backends.plan import Plan
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.plans import GPU_BACKENDS, Launch, make, plan_for, run, stand_in
 from dctcodec.ops.shrinking import copy_packed
-from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, remembered, spoils, tensor
-
-type _Formula = tuple[int, float, float, float]  # the operation, `b` as a number, scale and offset
+from dctcodec.structs import Struct, constant, enumeration
+from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 _PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise")
 
+_FORMULA = Struct("Formula")
 _OPERATIONS = enumeration("Operation")
 _UNARY = ("abs", "convert")
 _PIECE_BYTES = {
@@ -56,16 +56,16 @@ def elementwise(
         a, b = as_image(a, "a"), b if b is None or isinstance(b, NUMBERS) else as_image(b, "b")
     is_whole = mask is None and out is None
     if is_whole and type(a) is type(b) is DeviceArray and backend in GPU_BACKENDS:
+        both = (a.shape, a.strides, a.dtype), (b.shape, b.strides, b.dtype)
         try:
-            both = (a.shape, a.strides, a.dtype), (b.shape, b.strides, b.dtype)
-            plan = _plan_pair(op, scale, offset, dtype, both)
+            ready = _check_pair(op, scale, offset, dtype, both)
         except TypeError:
-            pass  # an argument is wrong, and perhaps unhashable: the checks below name it
-        else:
-            return cuda_backend().make(plan, a.address, b.address)
+            ready = None  # an argument is wrong, and perhaps unhashable: _check names it
+        if ready:
+            return cuda_backend().make(ready[0], ready[1], a.address, b.address)
     images, formula, result_type = _check(op, a, b, scale, offset, dtype)
     if is_whole and len(images) == 1:
-        return make(_plan, (formula, None), a, a.shape, result_type, backend)
+        return make(_plan, (None,), a, a.shape, result_type, backend, formula)
     mask = None if mask is None else as_array(mask)
     given = None if out is None else _as_out(out, a, dtype)
     on_gpu = on_device(*images, mask, given)
@@ -75,27 +75,29 @@ def elementwise(
         if given is not None:
             inputs = [_apart_from(queue, image, target) for image in inputs]
         outside = None if mask is None else "zero" if given is None else "kept"
-        run(queue, _plan, (formula, outside), *inputs, target)
+        run(queue, _plan, (outside,), *inputs, target, ending=formula)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
     return result if out is None else out
 
 
-@remembered
-def _plan_pair(
+@lru_cache(256, typed=True)
+def _check_pair(
     op: str, scale: Any, offset: Any, dtype: Any, both: tuple[Geometry, Geometry]
-) -> Plan:
-    """Remembers the checks too: two images on the GPU are done with in a few microseconds."""
+) -> tuple[Plan, bytes] | None:
+    """Remembers the checks too, which are a large part of a call on two GPU images."""
     a, b = map(stand_in, both)
     _, formula, result_type = _check(op, a, b, scale, offset, dtype)
-    return plan_for(_plan, (formula, None), *both, (a.shape, (), result_type))
+    if not scale:
+        return None  # the cache cannot tell 0.0 from -0.0
+    return plan_for(_plan, (None,), *both, (a.shape, (), result_type)), formula
 
 
 def _check(
     op: str, a: Array, b: Any, scale: Any, offset: Any, dtype: DTypeLike | None
-) -> tuple[list[Array], _Formula, np.dtype[Any]]:
-    """The operands that are images, what is done to them, and the type of the result."""
+) -> tuple[list[Array], bytes, np.dtype[Any]]:
+    """The operands that are images, the packed Formula, and the type of the result."""
     operation = look_up("op", op, _OPERATIONS)
     images, number = [as_image(a, "a")], 0.0
     if op in _UNARY:
@@ -114,7 +116,9 @@ def _check(
         )
     else:
         images.append(b)
-    formula = operation, number, as_number(scale, "scale"), as_number(offset, "offset")
+    # Adding -0.0 changes nothing, whereas adding 0.0 turns -0.0 into 0.0.
+    scale, offset = as_number(scale, "scale"), as_number(offset, "offset") or -0.0
+    formula = _FORMULA.pack_in_order(operation, number, scale, offset)
     return images, formula, a.dtype if dtype is None else as_sample_type(dtype, "dtype")
 
 
@@ -143,7 +147,7 @@ def _apart_from(queue: Queue, image: Array, target: Array) -> Array:
     return copy
 
 
-def _plan(formula: _Formula, outside: str | None, *arrays: DeviceArray) -> Launch:
+def _plan(outside: str | None, *arrays: DeviceArray) -> Launch:
     """With a mask, which is the last input, `outside` says what the other pixels are."""
     images, height, width, channels = nhwc(arrays[0].shape)
     # One long row has no tails but the last, and no row that starts out of alignment.
@@ -156,7 +160,6 @@ def _plan(formula: _Formula, outside: str | None, *arrays: DeviceArray) -> Launc
     is_plain = packed and images * height == 1 and not mask and target.dtype == inputs[0].dtype
     kernel = _PLAIN if is_plain else _ELEMENTWISE
     in_row = -(-width * channels * inputs[0].dtype.itemsize // _PIECE_BYTES[kernel])
-    operation, number, scale, offset = formula
     parameters = kernel.parameters.pack(
         a=tensor(inputs[0]),
         b=b"".join(map(tensor, inputs[1:])),
@@ -165,11 +168,8 @@ def _plan(formula: _Formula, outside: str | None, *arrays: DeviceArray) -> Launc
         pieces=(pieces := images * height * in_row),
         pieces_in_row=in_row,
         has_packed_rows=packed,
-        operation=operation,
         keeps=outside == "kept",
-        number=number,
-        scale=scale,
-        offset=offset or -0.0,  # adding that changes nothing, whereas 0.0 turns -0.0 into 0.0
+        formula=b"",  # each call has its own
     )
     return kernel, -(-pieces // _PIECES_AT_ONCE), parameters
 

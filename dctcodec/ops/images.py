@@ -67,7 +67,7 @@ def as_number(value: Any, name: str) -> float:
         raise TypeError(f"{name} must be a number, not {type(value).__name__}")
     if not abs(value if isinstance(value, int) else float(value)) <= _LARGEST_FLOAT:
         raise ValueError(f"{name} must be finite and fit float32, not {value}")
-    return float(value) or 0.0  # never -0.0, which a remembered plan could not tell from it
+    return float(value)
 
 
 def as_count(value: Any, name: str) -> int:

@@ -31,11 +31,13 @@ def stand_in(array: Geometry) -> DeviceArray:
     return DeviceArray(NOWHERE, shape, dtype, strides)
 
 
-def run(queue: Queue, planner: Planner, settings: Settings, *arrays: Array) -> None:
+def run(
+    queue: Queue, planner: Planner, settings: Settings, *arrays: Array, ending: bytes = b""
+) -> None:
     """Runs a stage on its inputs and its target, which are in the queue's memory."""
     plan = plan_for(planner, settings, *map(geometry, arrays))
     if plan.blocks:
-        queue.run(plan.kernel, plan.blocks, plan.parameters(tuple(map(address, arrays))))
+        queue.run(plan.kernel, plan.blocks, plan.parameters(tuple(map(address, arrays)), ending))
 
 
 def make(
@@ -45,12 +47,13 @@ def make(
     shape: Shape,
     dtype: np.dtype[Any],
     backend: str,
+    ending: bytes = b"",
 ) -> Array:
     """Runs a stage into a new, packed array, which lives where the source does."""
     if isinstance(source, DeviceArray) and backend in GPU_BACKENDS:
         plan = plan_for(planner, settings, geometry(source), (shape, (), dtype))
-        return cuda_backend().make(plan, source.address)
+        return cuda_backend().make(plan, ending, source.address)
     with choose(backend, on_device(source)).queue() as queue:
         target = queue.empty(shape, dtype)
-        run(queue, planner, settings, queue.read(source), target)
+        run(queue, planner, settings, queue.read(source), target, ending=ending)
         return queue.download(target)

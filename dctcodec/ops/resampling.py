@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -46,8 +47,8 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
     if nhwc(field.shape)[3] > 2:
         raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
     # No position is more than half a sample outside, where mirroring is the same as clamping.
-    gain, shape = as_number(scale, "scale"), resized_shape(field, as_size(size))
-    return make(_bilinear, (gain,), field, shape, field.dtype, backend)
+    gain, shape = struct.pack("d", as_number(scale, "scale")), resized_shape(field, as_size(size))
+    return make(_bilinear, (), field, shape, field.dtype, backend, gain)
 
 
 def antialias_all(
@@ -72,7 +73,7 @@ def antialias_all(
         queue.run(_RESAMPLE_BATCH, tiles, batch)
 
 
-def _bilinear(gain: float, source: Array, target: Array) -> Launch:
+def _bilinear(source: Array, target: Array) -> Launch:
     _, source_height, source_width, channels = nhwc(source.shape)
     _, height, width, _ = nhwc(target.shape)
     step_x, step_y = source_width / width, source_height / height
@@ -82,7 +83,7 @@ def _bilinear(gain: float, source: Array, target: Array) -> Launch:
     rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
     strips, blocks = plan_strips(target.shape, rows)
     parameters = _BILINEAR.parameters.pack_in_order(
-        tensor(source), tensor(target), step_x, step_y, gain, strips, pitch
+        tensor(source), tensor(target), step_x, step_y, strips, pitch, 1
     )
     return _BILINEAR, blocks, parameters
 
@@ -104,7 +105,7 @@ def _antialias(source: float, target: int) -> tuple[float, float, float]:
 
 
 _METHODS: dict[str, Planner] = {
-    "bilinear": partial(_bilinear, 1),
+    "bilinear": _bilinear,
     "supersample": partial(_resample, _supersample),
     "antialias": partial(_resample, _antialias),
 }
