@@ -18,6 +18,23 @@ type Geometry = tuple[Shape, Shape, np.dtype[Any]]
 geometry = attrgetter("shape", "strides", "dtype")
 
 
+class Owner:
+    """Keeps an array's memory alive.
+
+    The memory is private if our own work on it is done and no other library has been shown it.
+    No stream can be using it then, so a call need not wait for any.
+    """
+
+    __slots__ = ("is_private", "memory")
+
+    def __init__(self, memory: Any) -> None:
+        self.memory = memory
+        self.is_private = False
+
+
+_NOBODY = Owner(None)
+
+
 class DeviceArray:
     """An array in GPU memory. Calls return these: the constructor is not public.
 
@@ -33,7 +50,7 @@ class DeviceArray:
         shape: Shape,
         dtype: np.dtype[Any],
         strides: Shape | None = None,
-        owner: object = None,
+        owner: Owner = _NOBODY,
         readonly: bool = False,
     ) -> None:
         self.address = address
@@ -57,6 +74,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        self.owner.is_private = False
         # No stream: every call finishes its work before it returns.
         return {**self._interface(), "stream": None}
 
@@ -138,7 +156,7 @@ def as_array(value: Any) -> Array:
     dtype = np.dtype(interface["typestr"])
     if math.gcd(start, *strides) % dtype.alignment:
         raise ValueError(f"the GPU array's {dtype} elements are not aligned")
-    return DeviceArray(start, shape, dtype, strides, value, readonly)
+    return DeviceArray(start, shape, dtype, strides, Owner(value), readonly)
 
 
 def on_device(*arrays: object) -> bool:

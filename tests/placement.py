@@ -20,7 +20,8 @@ def copy_to_device(array):
     while isinstance(base.base, np.ndarray):
         base = base.base
     with cuda_backend().queue():
-        start, owner = cuda_backend().memory.lend_device(base.nbytes)
+        owner = cuda_backend().memory.lend_device(cuda_backend().memory.device.take(base.nbytes))
+        start = owner.memory[1]
         if base.size:
             driver.memcpy_htod_async(start, base.tobytes("A"), None)
         driver.Context.synchronize()
@@ -45,7 +46,11 @@ def place(backend, monkeypatch):
 
     def make(cuda, plan, *arguments):
         result = empty(None, plan.target.shape, plan.target.dtype)
-        with patch.object(cuda.memory, "lend_when_idle", lambda _: (result.address, result.owner)):
+        with patch.multiple(
+            cuda.memory,
+            take_when_idle=lambda *_: (plan.room, result.address),
+            lend_device=lambda _: result.owner,
+        ):
             return unguarded_make(cuda, plan, *arguments)
 
     chosen = cuda_backend() if backend == "cuda" else cpu_backend()

@@ -3,6 +3,7 @@
 import re
 import subprocess
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -86,6 +87,39 @@ def test_a_dropped_result_is_not_reused_while_another_stream_reads_it(torch, to_
     del tensor
     dc.ops.decimate(inputs[1])
     assert_same(copy.cpu(), dc.ops.decimate(first))
+
+
+@pytest.mark.parametrize("function", [dc.encode, dc.ops.decimate], ids=["encode", "decimate"])
+def test_a_result_that_another_library_is_writing_is_waited_for(torch, to_device, function):
+    pixels = picture()
+    source, result = torch.from_numpy(pixels).cuda(), to_device(np.zeros_like(pixels))
+    function(result)
+    tensor = torch.as_tensor(result[1:], device="cuda")
+    tensor.copy_(source[1:] * 0)  # loading torch's kernels would wait for the device
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        tensor.copy_(source[1:])
+    assert np.asarray(function(result[1:])).tobytes() == np.asarray(function(pixels[1:])).tobytes()
+
+
+@pytest.mark.parametrize("function", [dc.dct, dc.ops.decimate], ids=["queued", "direct"])
+def test_only_memory_that_was_shown_to_another_library_is_waited_for(cuda, to_device, function):
+    from pycuda import driver
+
+    def waits():
+        with patch.object(driver, "Context", wraps=driver.Context) as context:
+            function(image)
+        return context.synchronize.called
+
+    image = to_device(np.zeros((16, 16), np.float32))
+    function(image)
+    assert not waits()
+    assert function(image).__cuda_array_interface__
+    assert waits()
+    assert not waits()
+    assert image[:1].__cuda_array_interface__
+    assert waits()
 
 
 def test_misaligned_gpu_elements_are_refused():

@@ -18,7 +18,7 @@ from dctcodec import _native
 from dctcodec.arrays import Array, DeviceArray, Exported, Shape, extent
 from dctcodec.backends.base import Backend, Kernel, Queue
 from dctcodec.backends.cuda_compiler import cubin
-from dctcodec.backends.cuda_memory import HostBlock, Memory
+from dctcodec.backends.cuda_memory import HostBlock, Loan, Memory
 from dctcodec.backends.host import Copies
 from dctcodec.backends.plan import Plan
 from dctcodec.errors import BackendError
@@ -43,11 +43,16 @@ class CudaBackend(Backend):
             driver.init()
             device = driver.Device(0)
             self.context = device.retain_primary_context()  # the one that torch and CuPy use
+            self.context.push()
+            try:
+                self._stream = driver.Stream(_NON_BLOCKING)  # for `make`
+            finally:
+                driver.Context.pop()
         except driver.Error as error:
             raise BackendError(f"CUDA cannot start: {error}") from None
         self.device_name: str = device.name()
         self.architecture = "sm_{}{}".format(*device.compute_capability())
-        self.has_other_devices = driver.Device.count() > 1
+        self._has_other_devices = driver.Device.count() > 1
         self.memory = Memory()
         self.idle_queues: list[CudaQueue] = []
         self._nvcc = nvcc
@@ -63,28 +68,38 @@ class CudaBackend(Backend):
         except IndexError:
             return CudaQueue(self)
 
-    def make(self, plan: Plan, ending: bytes, *inputs: int) -> DeviceArray:
+    def make(self, plan: Plan, ending: bytes, inputs: Sequence[DeviceArray]) -> DeviceArray:
         """Runs a plan into a new array. A queue would take as long again as a small image does."""
         self.context.push()
         try:
-            if self.has_other_devices and plan.blocks:
-                for address in inputs:
-                    self.check_device(address)
-            start, loan = self.memory.lend_when_idle(plan.room)  # the inputs are then complete
-            if plan.blocks:
-                launch, threads = self.launcher(plan.kernel)
-                launch((plan.blocks,), threads, plan.parameters((*inputs, start), ending), 0, None)
-            like = plan.target
-            result = DeviceArray(start, like.shape, like.dtype, like.strides, loan)
-            driver.Context.synchronize()
+            addresses, must_wait = [], False
+            for image in inputs:
+                addresses.append(image.address)
+                if not image.owner.is_private:
+                    self.check_device(image)
+                    must_wait = True
+            taken = self.memory.take_when_idle(plan.room, must_wait)
+            addresses.append(taken[1])
+            try:
+                if plan.blocks:
+                    launch, threads = self.launcher(plan.kernel)
+                    parameters = plan.parameters(addresses, ending)
+                    launch((plan.blocks,), threads, parameters, 0, self._stream)
+            finally:
+                like, loan = plan.target, self.memory.lend_device(taken)
+                result = DeviceArray(taken[1], like.shape, like.dtype, like.strides, loan)
+                self._stream.synchronize()
+            loan.is_private = True
         except driver.Error as error:
             raise BackendError(f"CUDA failed: {error}") from error
         finally:
             driver.Context.pop()
         return result
 
-    def check_device(self, address: int) -> None:
-        if number := self.memory.device_of(address):
+    def check_device(self, array: DeviceArray) -> None:
+        if not self._has_other_devices or not array.size:
+            return
+        if number := self.memory.device_of(array.address):
             raise BackendError(
                 f"the array is on GPU {number}, and dctcodec runs on the first visible GPU: "
                 "choose one for each process with CUDA_VISIBLE_DEVICES"
@@ -118,6 +133,7 @@ class CudaQueue(Queue):
         self._device: list[tuple[int, int]] = []
         self._pinned: list[tuple[int, HostBlock]] = []
         self._held: list[object] = []
+        self._loans: list[Loan] = []
         self._inputs_ready = self._busy = False
 
     def __enter__(self) -> Self:
@@ -136,6 +152,8 @@ class CudaQueue(Queue):
     def __exit__(self, *exception: object) -> None:
         try:
             self.wait()  # even after an error, since this memory is about to be reused
+            for loan in self._loans:
+                loan.is_private = True
             if isinstance(exception[1], driver.Error):
                 raise exception[1]
         except driver.Error as error:
@@ -144,6 +162,7 @@ class CudaQueue(Queue):
             self._memory.device.give(self._device)
             self._memory.pinned.give(self._pinned)
             self._held.clear()
+            self._loans.clear()
             self._arena_used = self._pinned_used = 0
             driver.Context.pop()
             self._backend.idle_queues.append(self)
@@ -169,9 +188,9 @@ class CudaQueue(Queue):
         return taken[1][:size]
 
     def empty(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        start, loan = self._memory.lend_device(math.prod(shape) * dtype.itemsize)
-        self._held.append(loan)
-        return DeviceArray(start, shape, dtype, None, loan)
+        taken = self._memory.device.take(math.prod(shape) * dtype.itemsize)
+        self._loans.append(loan := self._memory.lend_device(taken))
+        return DeviceArray(taken[1], shape, dtype, None, loan)
 
     def temporary(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
         return DeviceArray(self.scratch(math.prod(shape) * dtype.itemsize), shape, dtype)
@@ -222,8 +241,9 @@ class CudaQueue(Queue):
         if not isinstance(array, DeviceArray):
             return super().read(array)
         self._held.append(array)
-        if self._backend.has_other_devices and array.size:
-            self._backend.check_device(array.address)
+        if array.owner.is_private:
+            return array
+        self._backend.check_device(array)
         if not self._inputs_ready:
             driver.Context.synchronize()  # torch does not say which stream is writing it
             self._inputs_ready = True

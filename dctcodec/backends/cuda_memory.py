@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pycuda import driver
 
 from dctcodec import _native
+from dctcodec.arrays import Owner
 from dctcodec.backends.pool import Pool, size_class
 from dctcodec.errors import BackendError
 
@@ -24,18 +25,22 @@ _PORTABLE_AND_MAPPED = 3  # CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEV
 _DEVICE_ORDINAL = 9  # CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
 
 HostBlock = NDArray[np.uint8]
+type Returned[Block] = deque[tuple[tuple[int, Block], bool]]  # each with whether it was private
 
 
-class Loan(tuple[tuple[int, Any], deque[tuple[int, Any]]]):
-    """The memory of an array that a caller holds, and the list that it joins when the array dies.
+class Loan(Owner):
+    """A pool's block that a caller holds, and the list that it joins when its array dies.
 
     That can happen on any thread, inside any call, so nothing more is done then.
     """
 
-    __slots__ = ()
+    __slots__ = ("_returned",)
+
+    def __init__(self, taken: tuple[int, Any], returned: Returned[Any]) -> None:
+        self.memory, self.is_private, self._returned = taken, False, returned
 
     def __del__(self) -> None:
-        self[1].append(self[0])
+        self._returned.append((self.memory, self.is_private))
 
 
 class Memory:
@@ -47,26 +52,29 @@ class Memory:
         self._allocations: dict[int, Any] = {}
         self.device = Pool(self._allocate, self._free, DEVICE_IDLE_LIMIT)
         self.pinned = Pool(self._pin, self._unpin, PINNED_IDLE_LIMIT)
-        self._returned_device: deque[tuple[int, int]] = deque()
-        self._returned_pinned: deque[tuple[int, HostBlock]] = deque()
+        self._returned_device: Returned[int] = deque()
+        self._returned_pinned: Returned[HostBlock] = deque()
         self._lent_pinned: dict[int, int] = {}
 
-    def lend_device(self, size: int) -> tuple[int, Loan]:
-        taken = self.device.take(size)
-        return taken[1], Loan((taken, self._returned_device))
+    def lend_device(self, taken: tuple[int, int]) -> Loan:
+        return Loan(taken, self._returned_device)
 
-    def lend_when_idle(self, room: int) -> tuple[int, Loan]:
-        """Waits for the device first. In a loop, the block that was just dropped skips the pool."""
+    def take_when_idle(self, room: int, must_wait: bool) -> tuple[int, int]:
+        """Waits for the device if told to, or if the block needs it.
+
+        In a loop, the block that was just dropped skips the pool.
+        """
         try:
-            taken = self._returned_device.pop()
+            taken, is_private = self._returned_device.pop()
         except IndexError:
-            taken = None
-        driver.Context.synchronize()
+            taken, is_private = None, True
+        if must_wait or not is_private:
+            driver.Context.synchronize()
         if not taken or taken[0] != room or self._returned_device:
             self.device.give([taken] if taken else [])
             self.reclaim()
             taken = self.device.take(room)
-        return taken[1], Loan((taken, self._returned_device))
+        return taken
 
     def lend_pinned(self, size: int) -> tuple[int, Loan] | None:
         """Pinned memory for a result, unless callers hold their share already."""
@@ -75,21 +83,22 @@ class Memory:
         taken = self.pinned.take(size)
         start = _native.address(taken[1])
         self._lent_pinned[start] = taken[0]
-        return start, Loan((taken, self._returned_pinned))
+        return start, Loan(taken, self._returned_pinned)
 
     def reclaim(self) -> bool:
         """Pools what callers have dropped. Says whether that meant waiting for the device."""
         if self._returned_pinned:
-            pinned = _drain(self._returned_pinned)
+            pinned, _ = _drain(self._returned_pinned)
             for _, block in pinned:
                 del self._lent_pinned[_native.address(block)]
             self.pinned.give(pinned)
         if not self._returned_device:
             return False
-        device = _drain(self._returned_device)
-        driver.Context.synchronize()  # another library may still be reading it, on any stream
+        device, are_private = _drain(self._returned_device)
+        if not are_private:
+            driver.Context.synchronize()  # another library may still be reading, on any stream
         self.device.give(device)
-        return True
+        return not are_private
 
     def release(self) -> None:
         self.reclaim()
@@ -136,11 +145,14 @@ class Memory:
         self._libcuda.cuMemHostUnregister(ctypes.c_void_p(_native.address(block)))
 
 
-def _drain(returned: deque[tuple[int, Any]]) -> list[tuple[int, Any]]:
-    taken = []
+def _drain[Block](returned: Returned[Block]) -> tuple[list[tuple[int, Block]], bool]:
+    """The blocks, and whether all were private."""
+    blocks, are_private = [], True
     try:
         while returned:
-            taken.append(returned.pop())
+            taken, is_private = returned.pop()
+            blocks.append(taken)
+            are_private &= is_private
     except IndexError:
         pass  # another thread took the last one
-    return taken
+    return blocks, are_private

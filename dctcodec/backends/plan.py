@@ -1,8 +1,7 @@
 """A launch that serves for any arrays of one geometry."""
 
 import struct
-from collections.abc import Sequence
-from operator import itemgetter
+from collections.abc import Iterable, Sequence
 from sys import byteorder
 
 from dctcodec.arrays import DeviceArray
@@ -22,12 +21,12 @@ class Plan:
         self.room = size_class(self.target.nbytes)
         between = parameters.split(NOWHERE.to_bytes(8, byteorder), len(arrays))
         self._pack = struct.Struct("=" + "Q".join(f"{len(part)}s" for part in between)).pack
-        self._between = tuple(between)
-        # From `between` and then the addresses, it picks one of each in turn.
-        count = len(between)
-        self._interleave = itemgetter(*[i // 2 + i % 2 * count for i in range(2 * count - 1)])
+        self._fields: list[bytes | int] = [NOWHERE] * (2 * len(between) - 1)
+        self._fields[::2] = between
 
-    def parameters(self, addresses: tuple[int, ...], ending: bytes) -> bytes:
+    def parameters(self, addresses: Iterable[int], ending: bytes) -> bytes:
         """`ending` takes the place of the last fields, for numbers that differ between calls."""
-        packed = self._pack(*self._interleave(self._between + addresses))
+        fields = self._fields.copy()
+        fields[1::2] = addresses
+        packed = self._pack(*fields)
         return packed[: -len(ending)] + ending if ending else packed

@@ -52,17 +52,19 @@ def elementwise(
     >>> elementwise("add", np.uint8([[1, 200]]), 100)
     array([[101, 255]], dtype=uint8)
     """
-    if type(a) is not DeviceArray or type(b) is not DeviceArray:
+    is_pair = type(a) is type(b) is DeviceArray
+    if not is_pair:
         a, b = as_image(a, "a"), b if b is None or isinstance(b, NUMBERS) else as_image(b, "b")
+        is_pair = type(a) is type(b) is DeviceArray
     is_whole = mask is None and out is None
-    if is_whole and type(a) is type(b) is DeviceArray and backend in GPU_BACKENDS:
-        both = (a.shape, a.strides, a.dtype), (b.shape, b.strides, b.dtype)
+    if is_whole and backend in GPU_BACKENDS and (is_pair or (b is None and type(a) is DeviceArray)):
+        other = (b.shape, b.strides, b.dtype) if is_pair else None
         try:
-            ready = _check_pair(op, scale, offset, dtype, both)
+            ready = _check_whole(op, (a.shape, a.strides, a.dtype), other, scale, offset, dtype)
         except TypeError:
             ready = None  # an argument is wrong, and perhaps unhashable: _check names it
         if ready:
-            return cuda_backend().make(ready[0], ready[1], a.address, b.address)
+            return cuda_backend().make(ready[0], ready[1], (a, b) if is_pair else (a,))
     images, formula, result_type = _check(op, a, b, scale, offset, dtype)
     if is_whole and len(images) == 1:
         return make(_plan, (None,), a, a.shape, result_type, backend, formula)
@@ -71,11 +73,11 @@ def elementwise(
     on_gpu = on_device(*images, mask, given)
     with choose(backend, on_gpu).queue() as queue:
         target = queue.empty(a.shape, result_type) if given is None else queue.read(given)
-        inputs = queue.read_all(images) + ([] if mask is None else [read_mask(queue, mask, a)])
+        operands = queue.read_all(images) + ([] if mask is None else [read_mask(queue, mask, a)])
         if given is not None:
-            inputs = [_apart_from(queue, image, target) for image in inputs]
+            operands = [_apart_from(queue, image, target) for image in operands]
         outside = None if mask is None else "zero" if given is None else "kept"
-        run(queue, _plan, (outside,), *inputs, target, ending=formula)
+        run(queue, _plan, (outside,), *operands, target, ending=formula)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
@@ -83,15 +85,14 @@ def elementwise(
 
 
 @lru_cache(256, typed=True)
-def _check_pair(
-    op: str, scale: Any, offset: Any, dtype: Any, both: tuple[Geometry, Geometry]
+def _check_whole(
+    op: str, a: Geometry, b: Geometry | None, scale: Any, offset: Any, dtype: Any
 ) -> tuple[Plan, bytes] | None:
-    """Remembers the checks too, which are a large part of a call on two GPU images."""
-    a, b = map(stand_in, both)
-    _, formula, result_type = _check(op, a, b, scale, offset, dtype)
+    """Remembers the checks too, which are a large part of a call on GPU images."""
+    images, formula, result_type = _check(op, stand_in(a), b and stand_in(b), scale, offset, dtype)
     if not scale:
         return None  # the cache cannot tell 0.0 from -0.0
-    return plan_for(_plan, (None,), *both, (a.shape, (), result_type)), formula
+    return plan_for(_plan, (None,), *map(geometry, images), (a[0], (), result_type)), formula
 
 
 def _check(
@@ -123,7 +124,9 @@ def _check(
 
 
 def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
-    if not isinstance(out, np.ndarray) and not hasattr(out, "__cuda_array_interface__"):
+    if not isinstance(out, np.ndarray | DeviceArray) and not hasattr(
+        out, "__cuda_array_interface__"
+    ):
         raise TypeError(f"out must be a NumPy or GPU array, not {type(out).__name__}")
     image = as_image(out, "out")
     if image.shape != a.shape:

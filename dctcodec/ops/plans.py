@@ -37,7 +37,7 @@ def run(
     """Runs a stage on its inputs and its target, which are in the queue's memory."""
     plan = plan_for(planner, settings, *map(geometry, arrays))
     if plan.blocks:
-        queue.run(plan.kernel, plan.blocks, plan.parameters(tuple(map(address, arrays)), ending))
+        queue.run(plan.kernel, plan.blocks, plan.parameters(map(address, arrays), ending))
 
 
 def make(
@@ -52,7 +52,7 @@ def make(
     """Runs a stage into a new, packed array, which lives where the source does."""
     if isinstance(source, DeviceArray) and backend in GPU_BACKENDS:
         plan = plan_for(planner, settings, geometry(source), (shape, (), dtype))
-        return cuda_backend().make(plan, ending, source.address)
+        return cuda_backend().make(plan, ending, (source,))
     with choose(backend, on_device(source)).queue() as queue:
         target = queue.empty(shape, dtype)
         run(queue, planner, settings, queue.read(source), target, ending=ending)

@@ -25,19 +25,21 @@ class CompileError(Error):
     pass
 
 
+def _need_context():
+    if not getattr(_stack, "depth", 0):
+        raise Error("no context is current")
+
+
 class Context:
     def push(self):
         _stack.depth = getattr(_stack, "depth", 0) + 1
 
     @staticmethod
     def pop():
-        Context.synchronize()
+        _need_context()
         _stack.depth -= 1
 
-    @staticmethod
-    def synchronize():
-        if not getattr(_stack, "depth", 0):
-            raise Error("no context is current")
+    synchronize = staticmethod(_need_context)
 
 
 class Device:
@@ -53,14 +55,14 @@ class Device:
 
 class Stream:
     def __init__(self, flags):
-        self.synchronize = Context.synchronize
+        self.synchronize = _need_context
 
 
 class mem_alloc:
     used = 0
 
     def __init__(self, size):
-        Context.synchronize()
+        _need_context()
         if size > mem_get_info()[0]:
             raise MemoryError("out of memory")
         mem_alloc.used += size
@@ -71,7 +73,7 @@ class mem_alloc:
         return self.memory.ctypes.data + -self.memory.ctypes.data % 256
 
     def free(self):
-        Context.synchronize()
+        _need_context()
         mem_alloc.used -= self.size
 
 
@@ -81,7 +83,7 @@ class Function:
         self.get_attribute = lambda _: ctypes.c_int.in_dll(library, f"threads_{name}").value
 
     def _launch_kernel(self, grid, block, parameters, shared_size, stream):
-        Context.synchronize()
+        _need_context()
         self.launch(grid[0], parameters, len(parameters))
 
 
