@@ -1,6 +1,8 @@
 // A thread block copies the patch of the source that its strip needs to shared memory, all at once.
 // The walk down the strip then waits for no loads, and has no 64-bit addresses to work out.
 #include "bilinear.h"
+
+#include "async_copy.cuh"
 #include "gpu.cuh"
 
 // The source pixels that a patch holds along one axis, each in a slot: all of a range, or only the
@@ -33,22 +35,6 @@ struct Patch {
 };
 
 constexpr int END = -1;  // the first neighbour of the row after the last
-
-// Copies 16 aligned bytes to shared memory. Where it can, it does so without waiting for them.
-INLINE void start_copying_word(uint8_t* to, uintptr_t from) {
-#if __CUDA_ARCH__ >= 800
-    const uint32_t shared = __cvta_generic_to_shared(to);
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared), "l"(from) : "memory");
-#else
-    *reinterpret_cast<uint4*>(to) = __ldg(reinterpret_cast<const uint4*>(from));
-#endif
-}
-
-INLINE void finish_copying() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-}
 
 // Packed pixels are copied in aligned words of 16 bytes, so each row starts at a skew of its own.
 template <class T>

@@ -45,12 +45,6 @@ struct SampleNeighbours {
     float first_weight, second_weight;
 };
 
-// A neighbour with no weight is left out, so that it cannot pass on NaN or infinity.
-template <class T>
-INLINE bool counts(float weight) {
-    return !IS_FLOAT<T> || weight != 0;
-}
-
 template <class T>
 INLINE float along_row(const uint8_t* row, const SampleNeighbours& n) {
     const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(row + n.first));

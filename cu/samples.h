@@ -100,6 +100,12 @@ INLINE float add_weighed(float sum, float weight, T x) {
     return fmaf(weight, x, sum);
 }
 
+// A sample with no weight is left out, so that it cannot pass on NaN or infinity.
+template <class T>
+INLINE bool counts(float weight) {
+    return !IS_FLOAT<T> || weight != 0;
+}
+
 // Consecutive samples that move in one load or store.
 template <class T, int COUNT>
 struct alignas(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Samples {

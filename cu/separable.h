@@ -18,7 +18,7 @@ struct FilterAxis {
     double radius;  // of each triangle
     double spread;  // from the pixel's centre to each triangle's
     float slope;    // 1 / radius
-    int32_t cell;   // the length of a cell, when pooling
+    int32_t cell;   // the length of a pooled cell, or room for a segment of downscale.cu
     int32_t source_length;
     int32_t target_length;
 };
@@ -82,11 +82,13 @@ struct Triangles {
         const double centre = source_position(i, axis.step, axis.origin);
         const double left = clamp<double>(centre - axis.spread, 0, axis.source_length - 1);
         const double right = clamp<double>(centre + axis.spread, 0, axis.source_length - 1);
-        const int first = greater(int(floor(left - axis.radius)) + 1, 0);
-        const int end = lesser(int(ceil(right + axis.radius)), axis.source_length);
+        // A little short of the radius, so that no weight in a window rounds to zero.
+        const double reach = axis.radius * (1 - 0x1p-22);
+        const int first = greater(int(floor(left - reach)) + 1, 0);
+        const int end = lesser(int(ceil(right + reach)), axis.source_length);
         Window w = {first, end - first, float(left - first), float(right - first), 1};
         float sum = 0;
-#pragma unroll 1
+#pragma unroll 4
         for (int k = 0; k < w.count; ++k) sum += weight(axis, w, k);
         w.scale = 1 / sum * gain;
         return w;

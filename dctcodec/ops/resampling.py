@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import struct
 from collections.abc import Sequence
 from functools import partial
@@ -9,9 +10,10 @@ from typing import Any
 
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
-from dctcodec.ops.images import Size, as_image, as_number, as_size, look_up, resized_shape
+from dctcodec.ops.downscale import plan_downscale
+from dctcodec.ops.images import Size, as_image, as_number, as_size, look_up, resized_shape, size_of
 from dctcodec.ops.plans import Launch, Planner, make
-from dctcodec.ops.separable import Footprint, Margins, plan_filter
+from dctcodec.ops.separable import Footprint, Margins, Spacing, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc, tensor
@@ -89,17 +91,21 @@ def _bilinear(source: Array, target: Array) -> Launch:
 
 
 def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
+    if all(map(operator.le, size_of(source), size_of(target))):
+        return _bilinear(source, target)  # which both filters then are
+    if launch := plan_downscale(footprint, source, target):
+        return launch
     job, tiles = plan_filter(footprint, source, target)
     return _RESAMPLE, tiles, job
 
 
-def _supersample(source: float, target: int) -> tuple[float, float, float]:
+def _supersample(source: float, target: int) -> Spacing:
     step = source / target
     weight = min(max((step - 1) / 2, 0), 1)
     return step, 1, weight / (0.5 + weight)
 
 
-def _antialias(source: float, target: int) -> tuple[float, float, float]:
+def _antialias(source: float, target: int) -> Spacing:
     step = source / target
     return step, max(step, 1), 0
 

@@ -8,8 +8,8 @@ from dctcodec.arrays import Array, Shape
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered, tensor
 
-# From the source's length and the target's to a FilterAxis's step, radius and spread.
-type Footprint = Callable[[float, int], tuple[float, float, float]]
+type Spacing = tuple[float, float, float]  # a FilterAxis's step, radius and spread
+type Footprint = Callable[[float, int], Spacing]  # from the source's length and the target's
 
 # In x and y, the part of the source's last pixel that is no picture; if negative, of its first.
 type Margins = tuple[float, float]
@@ -37,6 +37,11 @@ def plan_filter(
     return _JOB.pack_in_order(tensor(source), tensor(target), *fields, first), tiles
 
 
+def pack_axis(spacing: Spacing, cell: int, source: int, target: int, margin: float = 0) -> bytes:
+    origin, slope = max(-margin, 0) - 0.5, 1 / spacing[1]
+    return _AXIS.pack_in_order(origin, *spacing, slope, cell, source, target)
+
+
 @remembered
 def _plan_tiles(
     footprint: Footprint, source: Shape, target: Shape, cell: tuple[int, int], margins: Margins
@@ -60,6 +65,5 @@ def _axis(
     """A packed FilterAxis, and how many of its windows a tile can read in one chunk."""
     step, radius, spread = footprint(source - abs(margin), target)
     windows = int((_CHUNK // channels - 2 * (radius + spread)) / step) + 1
-    origin = max(-margin, 0) - 0.5
-    axis = _AXIS.pack_in_order(origin, step, radius, spread, 1 / radius, cell, source, target)
+    axis = pack_axis((step, radius, spread), cell, source, target, margin)
     return axis, max(1, min(windows, _TILE_SAMPLES // channels))

@@ -20,7 +20,7 @@ from dctcodec.ops.images import (
     size_of,
 )
 from dctcodec.ops.plans import Launch, make, run
-from dctcodec.ops.separable import plan_filter
+from dctcodec.ops.separable import Spacing, plan_filter
 from dctcodec.ops.strips import plan_strips
 from dctcodec.structs import constant, enumeration
 from dctcodec.tensors import deliver, nhwc, tensor
@@ -114,7 +114,7 @@ def _pool(queue: Queue, reduction: int, source: Array, target: Array) -> None:
         settings = reduction, (cell_width, cell_height)
         across, down = -(-cell_width // _PIECE), -(-cell_height // _PIECE)
         totals = np.dtype(np.float32 if source.dtype.kind == "f" else np.int32)
-        pieces = queue.empty(resized_shape(source, (columns * across, rows * down)), totals)
+        pieces = queue.temporary(resized_shape(source, (columns * across, rows * down)), totals)
         run(queue, _filter, (_POOL_PIECES, *settings), source, pieces)
         run(queue, _combine_pieces, (*settings, across * down), pieces, target)
 
@@ -144,11 +144,11 @@ def _combine_pieces(reduction: int, cell: Size, count: int, pieces: Array, targe
     return _COMBINE_PIECES, -(-target.size * shares // _MOST_SHARES), parameters
 
 
-def _cells(source: float, target: int) -> tuple[float, float, float]:
+def _cells(source: float, target: int) -> Spacing:
     cell, spare = divmod(source, target)
     return cell, (cell + spare) / 2, 0
 
 
-def _pieces(source: float, target: int) -> tuple[float, float, float]:
+def _pieces(source: float, target: int) -> Spacing:
     longest = min(source - target + 1, _PIECE)
     return longest, longest / 2, 0

@@ -1,0 +1,5 @@
+// A thread block reads the rows of a tile from top to bottom, through a ring in shared memory.
+#pragma once
+
+constexpr int STREAM_THREADS = 128;
+constexpr int STREAM_SLOTS = 12;  // samples of each row, for each thread

@@ -1,0 +1,98 @@
+"""The GPU's kernel for reducing wide images. It must give the CPU backend's bits."""
+
+import numpy as np
+import pytest
+from sample_images import assert_same, every_channel_count, every_type, samples
+
+from dctcodec import ops
+from dctcodec.ops import downscale, plans
+
+every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
+
+
+@pytest.fixture
+def backend(cuda):
+    return "cuda"
+
+
+@pytest.fixture
+def check(place, cuda, monkeypatch):
+    """Compares the backends on tiles as tall as a large image's, and says which kernel ran."""
+    launched, launcher = [], cuda.launcher
+    monkeypatch.setattr(cuda, "launcher", lambda k: launched.append(k.name) or launcher(k))
+
+    def compare(image, size, method="antialias", wave=1):
+        monkeypatch.setattr(downscale, "WAVE", wave)
+        plans.plan_for.cache_clear()
+        expected = ops.resize(image, size, method, backend="cpu")
+        assert_same(ops.resize(place(image), size, method), expected)
+        return launched[-1]
+
+    yield compare
+    plans.plan_for.cache_clear()
+
+
+@every_type
+@every_channel_count
+@pytest.mark.parametrize("step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 13.7, 25, 120])
+def test_every_length_of_segment(check, dtype, channels, step):
+    size = int(3300 / channels / step), 9
+    # The crop gives the rows every alignment.
+    image = samples((31, round(size[0] * step) + 1, channels), dtype)[:, 1:]
+    assert check(image, size) == "downscale"
+
+
+@every_filter
+@every_type
+@pytest.mark.parametrize("wave", [1, downscale.WAVE])
+@pytest.mark.parametrize("height", [300, 299, 200, 150, 91])
+def test_short_and_tall_tiles(check, method, dtype, wave, height):
+    assert check(samples((300, 181, 3), dtype), (120, height), method, wave) == "downscale"
+
+
+@pytest.mark.parametrize(("rows", "kernel"), [(448, "downscale"), (449, "resample")])
+def test_the_tallest_window(check, rows, kernel):
+    assert check(samples((rows, 520), "uint8"), (100, 2)) == kernel
+
+
+@pytest.mark.parametrize(("columns", "kernel"), [(510, "downscale"), (512, "resample")])
+def test_the_widest_window(check, columns, kernel):
+    assert check(samples((5, columns, 3), "uint8"), (2, 4)) == kernel
+
+
+@every_type
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda x: x,
+        lambda x: x[::-1, ::-1],
+        lambda x: x[:, 1::2, 5:-3],
+        lambda x: np.broadcast_to(x[:1, :1], x.shape),
+    ],
+    ids=["batch", "upside down", "crop", "repeated"],
+)
+def test_rows_may_have_any_pitch(check, dtype, view):
+    assert check(view(samples((3, 70, 211, 3), dtype)), (90, 20)) == "downscale"
+
+
+@every_filter
+@pytest.mark.parametrize("size", [(600, 20), (400, 20), (200, 16), (77, 13), (24, 40)])
+def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
+    depth = samples((40, 600), "float32")
+    depth[::13, ::53], depth[5::17, 7::101] = np.nan, np.inf
+    assert check(depth, size, method) == "downscale"
+
+
+@pytest.mark.parametrize(
+    ("view", "size", "method", "kernel"),
+    [
+        (np.s_[:], (700, 10), "antialias", "resample"),
+        (np.s_[:], (100, 41), "antialias", "resample"),
+        (np.s_[:], (100, 5), "supersample", "resample"),
+        (np.s_[:, ::-1], (100, 10), "antialias", "resample"),
+        (np.s_[:, :99], (50, 10), "antialias", "resample"),
+        (np.s_[:], (700, 40), "antialias", "bilinear"),
+    ],
+)
+def test_other_kernels_take_the_rest(check, view, size, method, kernel):
+    assert check(samples((40, 600), "uint8")[view], size, method) == kernel
