@@ -17,6 +17,7 @@ native = Extension(
         "-fwrapv",  # damaged coefficients overflow, and must do so as on the GPU
         "-fno-strict-aliasing",
         "-fno-math-errno",
+        "-fno-trapping-math",  # or loops that clamp floats are vectorised only for AVX-512
         "-fvisibility=hidden",
         "-Wno-psabi",
         "-Wno-unknown-pragmas",

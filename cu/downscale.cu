@@ -30,34 +30,27 @@ INLINE int segment_start(const FilterAxis& axis, int i) {
     return clamp(start, 0, axis.source_length);
 }
 
-struct Tile {
-    uint32_t image = blockIdx.x;
-    Region target, source;
+// n pixels of the target need n + 1 segments of the source.
+struct SegmentedTile : Tile {
+    Region source;
 
-    INLINE explicit Tile(const FilterJob& job) {
-        target.left = peel(image, job.tiles_across) * job.tile_width;
-        target.top = peel(image, job.tiles_down) * job.tile_height;
-        target.width = lesser(job.tile_width, job.x.target_length - target.left);
-        target.height = lesser(job.tile_height, job.y.target_length - target.top);
-        source.left = segment_start(job.x, target.left);
-        source.top = segment_start(job.y, target.top);
-        source.width = segment_start(job.x, target.left + target.width + 1) - source.left;
-        source.height = segment_start(job.y, target.top + target.height + 1) - source.top;
-    }
-
-    INLINE uint8_t* corner(const FilterJob& job) const {
-        return element<uint8_t>(job.target, image, target.top, target.left, 0);
+    INLINE explicit SegmentedTile(const FilterJob& job) : Tile(job, blockIdx.x) {
+        source.left = segment_start(job.x, left);
+        source.top = segment_start(job.y, top);
+        source.width = segment_start(job.x, left + width + 1) - source.left;
+        source.height = segment_start(job.y, top + height + 1) - source.top;
     }
 };
 
 // The last warp plans the rows, and the others the columns. SHARE lanes take each window.
 template <class T, int SHARE>
-INLINE void plan_segments(const FilterJob& job, const Tile& tile, DownscaleMemory& shared) {
+INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
+                          DownscaleMemory& shared) {
     using F = Triangles<T>;
     const bool rows = warp_uniform(threadIdx.x) >= STREAM_THREADS - WARP;
     const FilterAxis axis = rows ? job.y : job.x;
-    const int first = rows ? tile.target.top : tile.target.left;
-    const int count = rows ? tile.target.height : tile.target.width;
+    const int first = rows ? tile.top : tile.left;
+    const int count = rows ? tile.height : tile.width;
     const int origin = rows ? tile.source.top : tile.source.left;
     Weights* const weights = rows ? shared.row_weights : shared.column_weights;
     int* const starts = rows ? shared.row_starts : shared.column_starts;
@@ -83,9 +76,9 @@ INLINE void plan_segments(const FilterJob& job, const Tile& tile, DownscaleMemor
 }
 
 // Which sample of a tile's row is pixel k of a segment. Spare slots repeat the last pixel.
-INLINE int source_sample(const FilterJob& job, const Tile& tile, const DownscaleMemory& shared,
-                         SamplePlace segment, int k) {
-    const int x = shared.column_starts[lesser<int>(segment.x, tile.target.width)] + k;
+INLINE int source_sample(const FilterJob& job, const SegmentedTile& tile,
+                         const DownscaleMemory& shared, SamplePlace segment, int k) {
+    const int x = shared.column_starts[lesser<int>(segment.x, tile.width)] + k;
     return lesser(x, tile.source.width - 1) * int(job.source.channels) + segment.channel;
 }
 
@@ -105,10 +98,10 @@ struct HeldLine {
     int channels, end;  // of the warp's segments, from this lane's first
     uint8_t* target;
 
-    INLINE HeldLine(const FilterJob& job, const Tile& tile, DownscaleMemory& shared)
+    INLINE HeldLine(const FilterJob& job, const SegmentedTile& tile, DownscaleMemory& shared)
         : channels(job.source.channels) {
         const int pixels = place_of(RUN * WARP, channels).x - 1, left = threadIdx.x / WARP * pixels;
-        end = (lesser(pixels, tile.target.width - left) + 1) * channels - lane();
+        end = (lesser(pixels, tile.width - left) + 1) * channels - lane();
         target = tile.corner(job) + ((left - 1) * channels + lane()) * int(sizeof(T));
 #pragma unroll
         for (int i = 0; i < SLOTS; ++i) {
@@ -154,8 +147,8 @@ struct SharedLine {
     int length;  // of the tile's rows, in samples
     uint8_t* target;
 
-    INLINE SharedLine(const FilterJob& job, const Tile& tile, DownscaleMemory& shared)
-        : shared(shared), length(tile.target.width * job.source.channels), target(tile.corner(job)) {
+    INLINE SharedLine(const FilterJob& job, const SegmentedTile& tile, DownscaleMemory& shared)
+        : shared(shared), length(tile.width * job.source.channels), target(tile.corner(job)) {
         const float per_slot = 1.0f / job.x.cell;  // whole numbers divide slowly
 #pragma unroll
         for (int i = 0; i < SLOTS; ++i) {
@@ -191,8 +184,8 @@ struct SharedLine {
 };
 
 template <class T, class Line>
-INLINE void downscale_tile(const FilterJob& job, const Tile& tile, const RowStream<T>& source,
-                           DownscaleMemory& shared) {
+INLINE void downscale_tile(const FilterJob& job, const SegmentedTile& tile,
+                           const RowStream<T>& source, DownscaleMemory& shared) {
     Line line(job, tile, shared);
     int offsets[Line::SLOTS];
 #pragma unroll
@@ -228,28 +221,25 @@ INLINE void downscale_tile(const FilterJob& job, const Tile& tile, const RowStre
     });
     // The last segment is empty if the height stays as it was.
 #pragma unroll 1
-    for (; segment <= tile.target.height; ++segment) {
+    for (; segment <= tile.height; ++segment) {
         if (segment) line.append_row(job, falling);
         memcpy(falling, rising, sizeof rising);
     }
 }
 
-template <class T, int CELL = DOWNSCALE_MOST_HELD>
-INLINE void downscale_by_cell(const FilterJob& job, const Tile& tile, const RowStream<T>& source,
-                              DownscaleMemory& shared) {
-    if (job.x.cell == CELL) downscale_tile<T, HeldLine<T, CELL>>(job, tile, source, shared);
-    else if constexpr (CELL > 2) downscale_by_cell<T, CELL - 1>(job, tile, source, shared);
-    else downscale_tile<T, SharedLine<T>>(job, tile, source, shared);
-}
-
-KERNEL(STREAM_THREADS, 4) downscale(const FilterJob job) {
+KERNEL(STREAM_THREADS, DOWNSCALE_RESIDENT) downscale(const FilterJob job) {
     __shared__ DownscaleMemory shared;
-    const Tile tile(job);
+    const SegmentedTile tile(job);
     with_sample_type(job.source.type, [&](auto zero) {
         using T = decltype(zero);
         const RowStream<T> source(job.source, tile.image, tile.source, shared.ring);
-        if (job.x.cell > DOWNSCALE_MOST_HELD) plan_segments<T, 4>(job, tile, shared);
-        else plan_segments<T, 1>(job, tile, shared);
-        downscale_by_cell(job, tile, source, shared);
+        if (job.x.cell > STREAM_MOST_HELD) {
+            plan_segments<T, 4>(job, tile, shared);
+            return downscale_tile<T, SharedLine<T>>(job, tile, source, shared);
+        }
+        plan_segments<T, 1>(job, tile, shared);
+        with_held_cell<2>(job.x.cell, [&](auto cell) {
+            downscale_tile<T, HeldLine<T, decltype(cell)::value>>(job, tile, source, shared);
+        });
     });
 }

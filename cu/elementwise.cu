@@ -1,12 +1,13 @@
 #include "elementwise.h"
 #include "gpu.cuh"
 
-// PLAIN says that there is no mask, and that a lane has only one run.
-template <class In, class Out, bool PLAIN>
+// PLAIN says that there is no mask, and that a lane loads all its runs at once.
+template <class In, class Out, bool PLAIN, int PIECE_BYTES = ELEMENTWISE_PIECE_BYTES>
 struct Operands : OperandRows {
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
-    static constexpr int PIECE = (PLAIN ? PLAIN_PIECE_BYTES : ELEMENTWISE_PIECE_BYTES) / sizeof(In);
-    static constexpr int RUN = 16 / WIDEST, RUNS = PLAIN ? 1 : 2, IN_FLIGHT = PLAIN ? 4 : 8;
+    static constexpr int PIECE = PIECE_BYTES / sizeof(In);
+    static constexpr int RUN = 16 / WIDEST, RUNS = PLAIN ? PIECE / (WARP * RUN) : 2;
+    static constexpr int IN_FLIGHT = PLAIN ? 4 : 8;
     template <class T>
     using Run = Words<T, RUN>;
 
@@ -123,10 +124,19 @@ KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
     });
 }
 
-// The common case is one long row of one type. It needs fewer registers and less setting up.
+// The common case is one long row with no mask. It needs fewer registers and less setting up.
 KERNEL(ELEMENTWISE_THREADS) plain_elementwise(const Elementwise p) {
     if (own_piece() >= p.pieces) return;
-    with_sample_type(p.a.type, [&](auto zero) {
-        Operands<decltype(zero), decltype(zero), true>(p, 0, 0).operate_on_piece(p, own_piece());
+    with_operand_types(p, [&](auto in, auto out) {
+        Operands<decltype(in), decltype(out), true>(p, 0, 0).operate_on_piece(p, own_piece());
+    });
+}
+
+// Two images of one wide type take so little work that more warps beat more loads for each.
+KERNEL(ELEMENTWISE_THREADS) plain_pairs(const Elementwise p) {
+    if (own_piece() >= p.pieces) return;
+    with_type<uint16_t, float>(p.a.type, [&](auto zero) {
+        using T = decltype(zero);
+        Operands<T, T, true, PAIR_PIECE_BYTES>(p, 0, 0).operate_on_piece(p, own_piece());
     });
 }

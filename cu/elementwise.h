@@ -8,7 +8,7 @@
 
 constexpr int ELEMENTWISE_THREADS = 128;
 constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of `a`, for each warp
-constexpr int PLAIN_PIECE_BYTES = 512;
+constexpr int PAIR_PIECE_BYTES = 512;
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 

@@ -9,6 +9,7 @@
 constexpr int POOL_PIECE = 64;
 constexpr int POOL_THREADS = 128;
 constexpr int POOL_MOST_SHARES = 1024;
+constexpr int POOL_RESIDENT = 7;  // thread blocks that stream, on a multiprocessor
 constexpr int HALVING_BYTES = 8;  // in a store, which a 16-byte load from each of two rows makes
 
 enum Reduction { CELL_MEAN, CELL_MAX };
@@ -18,14 +19,31 @@ struct Pooling {
     int32_t reduction;  // a Reduction
 };
 
-// Cells of one size that cover the source, which holds either samples or the totals of pieces.
-struct EvenPooling {
+struct Halving {
     Tensor source;
     Tensor target;
     int32_t reduction;
-    int32_t shares;  // of a cell's pieces: a power of two, up to POOL_MOST_SHARES
-    double area;     // of a cell, in the image's pixels
 };
+
+struct Combining {
+    Tensor pieces;  // their totals
+    Tensor target;
+    int32_t reduction;
+    int32_t shares;  // of a cell's pieces: a power of two, up to POOL_MOST_SHARES
+    int32_t cell_width;
+    int32_t pieces_across;  // a cell
+    int32_t source_width;
+    int32_t cell_height;
+    int32_t pieces_down;
+    int32_t source_height;
+};
+
+// x / y, with one division for all the x that share a y. It is exact if x / y ends in a half.
+template <class Float>
+INLINE Float quotient(Float x, Float y) {
+    const Float inverse = 1 / y, guess = x * inverse;
+    return fma(fma(-guess, y, x), inverse, guess);
+}
 
 template <class T>
 struct Mean {
@@ -43,7 +61,9 @@ struct Mean {
     }
     // Floats divide sooner, and as well unless the total has more bits than they do.
     static INLINE T result_of_piece(Total total, int area) {
-        return sizeof(T) == 2 ? result(total, area) : to_sample<T>(float(total) / float(area));
+        if constexpr (IS_FLOAT<T>) return total / float(area);
+        else if constexpr (sizeof(T) == 1) return to_sample<T>(quotient<float>(total, area));
+        else return int(rint(quotient<double>(total, area)));
     }
     static INLINE T result_of_four(Total total) { return to_sample<T>(total * 0.25f); }
 };
@@ -96,12 +116,13 @@ struct Cells {
     }
 };
 
-// A window for each piece of cells of one size. It leaves its total as it is.
+// A window for each piece, which leaves its total as it is. The remainder is cut like more cells.
 template <class R>
 struct Pieces : Cells<R> {
     static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i, float) {
-        const int offset = peel(i, ceil_div(axis.cell, POOL_PIECE)) * POOL_PIECE;
-        return {int(i) * axis.cell + offset, lesser(POOL_PIECE, axis.cell - offset)};
+        const int length = axis.step, pieces = ceil_div(axis.cell, length);
+        const int offset = peel(i, pieces) * length, first = i * axis.cell + offset;
+        return {first, lesser(lesser(length, axis.cell - offset), axis.source_length - first)};
     }
     static INLINE typename R::Total finish(typename R::Total sum, int, int) { return sum; }
 };
@@ -111,35 +132,41 @@ template <class R>
 struct PiecesOfCell {
     using Total = typename R::GrandTotal;
 
-    const EvenPooling& p;
+    const Combining& p;
     typename R::Sample* target;
     const uint8_t* first;
     uint32_t across, down;
+    double area;
 
-    INLINE PiecesOfCell(const EvenPooling& p, uint32_t image)
-        : p(p),
-          across(int(p.source.width) / int(p.target.width)),
-          down(int(p.source.height) / int(p.target.height)) {
-        const int64_t c = peel(image, p.target.channels), x = peel(image, p.target.width);
-        const int64_t y = peel(image, p.target.height);
+    INLINE PiecesOfCell(const Combining& p, int64_t image, int64_t y, int64_t x, int64_t c)
+        : p(p), across(p.pieces_across), down(p.pieces_down) {
         target = element<typename R::Sample>(p.target, image, y, x, c);
-        first = element<uint8_t>(p.source, image, y * down, x * across, c);
+        first = element<uint8_t>(p.pieces, image, y * down, x * across, c);
+        int width = p.cell_width, height = p.cell_height;
+        if (x + 1 == p.target.width)
+            across = p.pieces.width - x * across, width = p.source_width - x * width;
+        if (y + 1 == p.target.height)
+            down = p.pieces.height - y * down, height = p.source_height - y * height;
+        area = double(width) * height;
     }
 
     INLINE auto at(uint32_t y, uint32_t x) const {
-        return *reinterpret_cast<const typename R::Total*>(first + y * p.source.row_stride +
-                                                           x * p.source.column_stride);
+        return *reinterpret_cast<const typename R::Total*>(first + y * p.pieces.row_stride +
+                                                           x * p.pieces.column_stride);
     }
 
     INLINE Total share(int which) const {
+        if (across * down == 1) return which ? Total(R::NOTHING) : Total(at(0, 0));
         constexpr int IN_FLIGHT = 8;
         Total total = R::NOTHING;
-        for (uint32_t i = which; i < across * down;) {
+        const uint32_t right = p.shares % across, lower = p.shares / across;
+        for (uint32_t x = which % across, y = which / across; y < down;) {
             typename R::Total pieces[IN_FLIGHT];
 #pragma unroll
             for (auto& piece : pieces) {
-                piece = i < across * down ? at(i / across, i % across) : R::NOTHING;
-                i += p.shares;
+                piece = y < down ? at(y, x) : R::NOTHING;
+                x += right, y += lower;
+                if (x >= across) x -= across, ++y;
             }
 #pragma unroll
             for (const auto piece : pieces) total = R::combine(total, Total(piece));
@@ -158,7 +185,7 @@ INLINE auto pool_four(typename R::Total top_left, typename R::Total top_right,
 
 // Target sample i of a row, from a source with any strides.
 template <class R>
-INLINE void halve_sample(const EvenPooling& p, int64_t image, int64_t y, int i) {
+INLINE void halve_sample(const Halving& p, int64_t image, int64_t y, int i) {
     using T = typename R::Sample;
     const SamplePlace place = place_of(i, p.source.channels);
     const auto at = [&](int down, int right) {

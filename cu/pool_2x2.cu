@@ -8,7 +8,7 @@ constexpr int WHOLE_PIXELS = std::lcm(SAMPLES, C);
 
 // A thread makes a run of whole pixels from 16-byte loads, with no shared memory.
 template <class R, int C>
-INLINE void halve_run(const EvenPooling& p) {
+INLINE void halve_run(const Halving& p) {
     using T = typename R::Sample;
     constexpr int STORE = HALVING_BYTES / sizeof(T), RUN = WHOLE_PIXELS<STORE, C>,
                   LOADS = RUN / STORE;
@@ -44,7 +44,7 @@ INLINE void halve_run(const EvenPooling& p) {
     }
 }
 
-KERNEL(POOL_THREADS) pool_2x2(const EvenPooling p) {
+KERNEL(POOL_THREADS) pool_2x2(const Halving p) {
     with_pixel_type(p.source, [&](auto zero, auto channels) {
         with_reduction<decltype(zero)>(p.reduction, [&](auto reduction) {
             halve_run<decltype(reduction), decltype(channels)::value>(p);

@@ -95,44 +95,41 @@ INLINE void filter_rows(const FilterJob& job, int rows, int pixels, uint8_t* tar
 }
 
 // Asks for about the bytes that a tile reads first, which then arrive while it is being planned.
-INLINE void prefetch_corner(const FilterJob& job, uint32_t image, int left, int top) {
+INLINE void prefetch_corner(const FilterJob& job, const Tile& tile) {
     const float down = job.y.step, across = job.x.step;
-    const int row = threadIdx.x / LINES_ACROSS, y = greater(int((top - 0.5f) * down), 0) + row;
-    const int x = greater(int((left - 0.5f) * across), 0);
+    const int row = threadIdx.x / LINES_ACROSS, y = greater(int((tile.top - 0.5f) * down), 0) + row;
+    const int x = greater(int((tile.left - 0.5f) * across), 0);
     const int i = x * int(job.source.channels) + threadIdx.x % LINES_ACROSS * LINE + LINE / 2;
     if (has_packed_rows<uint8_t>(job.source) && row < (FILTER_ROWS + 1) * down &&
         y < job.y.source_length && i < row_samples(job.source))
-        prefetch(row_start(job.source, image, y) + i);
+        prefetch(row_start(job.source, tile.image, y) + i);
 }
 
 template <class F>
-INLINE void filter_tile(const FilterJob& job, uint32_t tile, FilterMemory& memory) {
+INLINE void filter_tile(const FilterJob& job, uint32_t number, FilterMemory& memory) {
     static_assert(sizeof(TileMemory<F>) <= sizeof memory);
     auto& shared = reinterpret_cast<TileMemory<F>&>(memory);
-    const int left = peel(tile, job.tiles_across) * job.tile_width;
-    const int top = peel(tile, job.tiles_down) * job.tile_height;
-    const uint32_t image = tile;
+    const Tile tile(job, number);
     const int t = threadIdx.x, channels = job.source.channels;
-    const int rows = lesser(job.tile_height, job.y.target_length - top);
-    const int pixels = lesser(job.tile_width, job.x.target_length - left);
-    if constexpr (sizeof(typename F::Sample) == 1) prefetch_corner(job, image, left, top);
+    const int rows = tile.height, pixels = tile.width;
+    if constexpr (sizeof(typename F::Sample) == 1) prefetch_corner(job, tile);
     if (t < pixels) {
-        const auto window = shared.columns[t] = column_window<F>(job, left + t);
+        const auto window = shared.columns[t] = column_window<F>(job, tile.left + t);
         if (t == 0) shared.begin = window.first * channels / 16 * 16;
         if (t == pixels - 1) shared.end = (window.first + window.count) * channels;
     }
     // The last threads are the least likely to have had a column to plan.
     if (const int y = FILTER_THREADS - 1 - t; y < rows) {
         RowPlan<F>& plan = shared.rows[y];
-        const auto window = plan.window = row_window<F>(job, top + y);
-        plan.start = row_start(job.source, image, window.first);
+        const auto window = plan.window = row_window<F>(job, tile.top + y);
+        plan.start = row_start(job.source, tile.image, window.first);
 #pragma unroll
         for (int k = 0; k < plan.TAPS; ++k) plan.weights.at[k] = F::weight(job.y, window, k);
     }
     __syncthreads();
 
     const SamplePlace place = place_of(t, channels);
-    uint8_t* const target = element<uint8_t>(job.target, image, top, left + place.x, place.channel);
+    uint8_t* const target = tile.corner(job) + offset_of(job.target, place);
     with_row_layout<typename F::Sample>(job.source, [&](auto layout) {
         constexpr RowLayout LAYOUT = decltype(layout)::value;
         if (job.tile_width > 1) filter_rows<F, LAYOUT, true>(job, rows, pixels, target, shared);

@@ -14,10 +14,13 @@ struct alignas(16) Ring {
     uint8_t bytes[16 * (STREAM_SAMPLES + 32)];
 };
 
-// The part of a source that a stream reads, in pixels.
-struct Region {
-    int left, top, width, height;
-};
+// Calls visit(cell), which tells its value by its type. It is from LEAST to STREAM_MOST_HELD.
+template <int LEAST, class Visit>
+INLINE void with_held_cell(int cell, const Visit& visit) {
+    if constexpr (LEAST < STREAM_MOST_HELD)
+        if (cell > LEAST) return with_held_cell<LEAST + 1>(cell, visit);
+    visit(std::integral_constant<int, LEAST>());
+}
 
 // The source's rows must be packed.
 template <class T>

@@ -173,6 +173,11 @@ INLINE void store_words(void* to, const Samples<uint32_t, COUNT>& words) {
 }
 #endif
 
+// Some pixels of an image.
+struct Region {
+    int left, top, width, height;
+};
+
 INLINE int row_samples(const Tensor& t) { return int(t.width) * int(t.channels); }
 
 INLINE uint8_t* row_start(const Tensor& t, int64_t n, int64_t y) {

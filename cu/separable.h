@@ -40,6 +40,22 @@ struct FilterBatch {
     int32_t count;
 };
 
+// The part of a target that a thread block makes.
+struct Tile : Region {
+    uint32_t image;
+
+    INLINE Tile(const FilterJob& job, uint32_t number) : image(number) {
+        left = peel(image, job.tiles_across) * job.tile_width;
+        top = peel(image, job.tiles_down) * job.tile_height;
+        width = lesser(job.tile_width, job.x.target_length - left);
+        height = lesser(job.tile_height, job.y.target_length - top);
+    }
+
+    INLINE uint8_t* corner(const FilterJob& job) const {
+        return element<uint8_t>(job.target, image, top, left, 0);
+    }
+};
+
 // What a filter leaves in the target.
 template <class F>
 using Filtered = decltype(F::finish({}, 0, 0));

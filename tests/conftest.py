@@ -71,3 +71,18 @@ def in_empty_folder(tmp_path, monkeypatch, request):
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     yield
     dc.set_threads()
+
+
+@pytest.fixture
+def tall_tiles(monkeypatch):
+    """Only large inputs get tall tiles, so a few thread blocks are made to count as many."""
+    ops = dc.ops
+    for module in ops.separable, ops.strips:
+        monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
+    monkeypatch.setattr(ops.streams, "MULTIPROCESSORS", 1)
+    plans = ops.separable._plan_tiles, ops.plans.plan_for
+    for plan in plans:
+        plan.cache_clear()
+    yield
+    for plan in plans:
+        plan.cache_clear()

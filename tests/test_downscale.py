@@ -5,7 +5,7 @@ import pytest
 from sample_images import assert_same, every_channel_count, every_type, samples
 
 from dctcodec import ops
-from dctcodec.ops import downscale, plans
+from dctcodec.ops import plans, streams
 
 every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
 
@@ -21,8 +21,8 @@ def check(place, cuda, monkeypatch):
     launched, launcher = [], cuda.launcher
     monkeypatch.setattr(cuda, "launcher", lambda k: launched.append(k.name) or launcher(k))
 
-    def compare(image, size, method="antialias", wave=1):
-        monkeypatch.setattr(downscale, "WAVE", wave)
+    def compare(image, size, method="antialias", processors=1):
+        monkeypatch.setattr(streams, "MULTIPROCESSORS", processors)
         plans.plan_for.cache_clear()
         expected = ops.resize(image, size, method, backend="cpu")
         assert_same(ops.resize(place(image), size, method), expected)
@@ -34,7 +34,9 @@ def check(place, cuda, monkeypatch):
 
 @every_type
 @every_channel_count
-@pytest.mark.parametrize("step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 13.7, 25, 120])
+@pytest.mark.parametrize(
+    "step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 8.1, 12, 13.7, 25, 120]
+)
 def test_every_length_of_segment(check, dtype, channels, step):
     size = int(3300 / channels / step), 9
     # The crop gives the rows every alignment.
@@ -44,10 +46,10 @@ def test_every_length_of_segment(check, dtype, channels, step):
 
 @every_filter
 @every_type
-@pytest.mark.parametrize("wave", [1, downscale.WAVE])
+@pytest.mark.parametrize("processors", [1, streams.MULTIPROCESSORS])
 @pytest.mark.parametrize("height", [300, 299, 200, 150, 91])
-def test_short_and_tall_tiles(check, method, dtype, wave, height):
-    assert check(samples((300, 181, 3), dtype), (120, height), method, wave) == "downscale"
+def test_short_and_tall_tiles(check, method, dtype, processors, height):
+    assert check(samples((300, 181, 3), dtype), (120, height), method, processors) == "downscale"
 
 
 @pytest.mark.parametrize(("rows", "kernel"), [(448, "downscale"), (449, "resample")])

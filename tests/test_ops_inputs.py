@@ -22,7 +22,7 @@ every_operation = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=
 GREY = samples((8, 12), "uint8")
 
 
-@pytest.mark.parametrize("module", [ops.arithmetic, ops.resampling, ops.shrinking])
+@pytest.mark.parametrize("module", [ops.arithmetic, ops.resampling, ops.decimation, ops.pooling])
 def test_docstring_examples_run(module):
     failed, attempted = doctest.testmod(module, extraglobs={"np": np})
     assert attempted and not failed
@@ -45,19 +45,6 @@ def test_pillow_images_are_accepted(operation):
 def test_an_empty_batch_gives_an_empty_batch(place, operation):
     result = operation(place(np.zeros((0, 8, 12, 1), np.uint8)))
     assert result.shape == (0, *operation(GREY).shape, 1)
-
-
-@pytest.fixture
-def tall_tiles(monkeypatch):
-    """Only large inputs get tall tiles, so a few thread blocks are made to count as many."""
-    for module in ops.separable, ops.strips:
-        monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
-    plans = ops.separable._plan_tiles, ops.plans.plan_for
-    for plan in plans:
-        plan.cache_clear()
-    yield
-    for plan in plans:
-        plan.cache_clear()
 
 
 @pytest.mark.parametrize("method", ["bilinear", "antialias"])

@@ -72,11 +72,33 @@ def check_pool(place, image, size, reduce):
         pytest.param((140, 400), (2, 2), id="large cells"),
         pytest.param((203, 275), (2, 3), id="large cells and a remainder"),
         pytest.param((230, 290), (100, 80), id="large remainder"),
+        pytest.param((259, 639), (71, 37), id="a remainder of many cells"),
         pytest.param((70, 131), (1, 1), id="one cell"),
     ],
 )
 def test_pool_reduces_each_cell(place, reduce, dtype, channels, shape, size):
     check_pool(place, np.abs(samples((*shape, channels), dtype)), size, reduce)
+
+
+@every_reduction
+@every_type
+@every_channel_count
+@pytest.mark.parametrize("cell", [1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 33, 64, 65, 200])
+def test_pool_fills_its_widest_tiles(place, tall_tiles, reduce, dtype, channels, cell):
+    # The cells before the last fill two tiles, or leave one over. The crop skews the rows.
+    for more, spare in (0, 0), (1, 0), (1, 1), (2, 3):
+        columns = 2 * (1536 // channels // cell) + more
+        image = np.abs(samples((47, columns * cell + spare + 1, channels), dtype))[::-1, 1:]
+        check_pool(place, image, (columns, 15), reduce)
+
+
+@every_type
+@pytest.mark.parametrize("area", [(2, 3), (6, 6), (10, 14), (62, 63)])
+def test_means_round_halves_to_even(place, dtype, area):
+    levels = np.arange(255).repeat(area[0]) * (257 if dtype == "uint16" else 1)
+    image = np.tile(levels, (area[1], 1)).astype(dtype)
+    image[:, ::2] += 1
+    check_pool(place, image, (255, 1), "mean")
 
 
 @every_reduction
@@ -124,7 +146,7 @@ def test_sums_past_32_bits_are_exact(place, shape):
     assert_same(dc.ops.pool(place(white), (1, 1)), white[:1, :1])
 
 
-@pytest.mark.parametrize("size", [(150, 40), (41, 13), (2, 1)])
+@pytest.mark.parametrize("size", [(150, 40), (100, 26), (41, 13), (2, 1)])
 def test_backends_pool_floats_identically(cuda, size):
     image = samples((80, 300, 3), "float32")
     expected = dc.ops.pool(image, size, backend="cpu")

@@ -12,18 +12,21 @@ void pool_images(const Pooling& p) {
 }
 
 template <class R>
-void combine_cell(const EvenPooling& p, uint32_t i) {
-    const PiecesOfCell<R> cell(p, i);
+VECTORISED void combine_row(const Combining& p, int64_t image, int64_t y) {
     typename R::GrandTotal totals[POOL_MOST_SHARES];
-    for (int share = 0; share < p.shares; ++share) totals[share] = cell.share(share);
-    for (int step = p.shares / 2; step; step /= 2)
-        for (int share = 0; share < step; ++share)
-            totals[share] = R::combine(totals[share], totals[share + step]);
-    *cell.target = R::result(totals[0], p.area);
+    for (int i = 0; i < row_samples(p.target); ++i) {
+        const SamplePlace place = place_of(i, p.target.channels);
+        const PiecesOfCell<R> cell(p, image, y, place.x, place.channel);
+        for (int share = 0; share < p.shares; ++share) totals[share] = cell.share(share);
+        for (int step = p.shares / 2; step; step /= 2)
+            for (int share = 0; share < step; ++share)
+                totals[share] = R::combine(totals[share], totals[share + step]);
+        *cell.target = R::result(totals[0], cell.area);
+    }
 }
 
 template <class R, int C>
-VECTORISED void halve_row(const EvenPooling& p, int64_t image, int64_t y) {
+VECTORISED void halve_row(const Halving& p, int64_t image, int64_t y) {
     using T = typename R::Sample;
     if (!has_packed_rows<T>(p.source)) {
         for (int i = 0; i < row_samples(p.target); ++i) halve_sample<R>(p, image, y, i);
@@ -43,17 +46,15 @@ STAGE pool_cells(const Pooling& p) { pool_images<Cells>(p); }
 
 STAGE pool_pieces(const Pooling& p) { pool_images<Pieces>(p); }
 
-STAGE combine_pieces(const EvenPooling& p) {
-    const int length = row_samples(p.target);
+STAGE combine_pieces(const Combining& p) {
     with_reduction(p.target.type, p.reduction, [&](auto reduction) {
         parallel_rows(p.target, [&](int64_t image, int64_t y) {
-            for (int i = 0; i < length; ++i)
-                combine_cell<decltype(reduction)>(p, (image * p.target.height + y) * length + i);
+            combine_row<decltype(reduction)>(p, image, y);
         });
     });
 }
 
-STAGE pool_2x2(const EvenPooling& p) {
+STAGE pool_2x2(const Halving& p) {
     with_pixel_type(p.source, [&](auto zero, auto channels) {
         with_reduction<decltype(zero)>(p.reduction, [&](auto reduction) {
             parallel_rows(p.target, [&](int64_t image, int64_t y) {
@@ -62,3 +63,13 @@ STAGE pool_2x2(const EvenPooling& p) {
         });
     });
 }
+
+// A GPU streams 2x2 cells when their rows are out of alignment, which costs a CPU nothing.
+STAGE stream_cells(const Pooling& p) {
+    const Tensor &source = p.job.source, &target = p.job.target;
+    const bool halves = source.width == 2 * target.width && source.height == 2 * target.height;
+    if (halves) pool_2x2({source, target, p.reduction});
+    else pool_cells(p);
+}
+
+STAGE stream_pieces(const Pooling& p) { pool_pieces(p); }

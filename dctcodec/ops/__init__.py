@@ -4,7 +4,8 @@ Results are where the input lives. Integers round to nearest, halves to even, an
 """
 
 from dctcodec.ops.arithmetic import elementwise
+from dctcodec.ops.decimation import decimate
+from dctcodec.ops.pooling import pool
 from dctcodec.ops.resampling import resize, upscale_field
-from dctcodec.ops.shrinking import decimate, pool
 
 __all__ = ["decimate", "elementwise", "pool", "resize", "upscale_field"]

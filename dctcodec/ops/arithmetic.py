@@ -11,22 +11,21 @@ from numpy.typing import DTypeLike
 from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, on_device
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
 from dctcodec.backends.plan import Plan
+from dctcodec.ops.decimation import copy_packed
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.plans import GPU_BACKENDS, Launch, make, plan_for, run, stand_in
-from dctcodec.ops.shrinking import copy_packed
 from dctcodec.structs import Struct, constant, enumeration
 from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 _PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise")
+_PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise")
 
 _FORMULA = Struct("Formula")
 _OPERATIONS = enumeration("Operation")
 _UNARY = ("abs", "convert")
-_PIECE_BYTES = {
-    _ELEMENTWISE: constant("ELEMENTWISE_PIECE_BYTES"),
-    _PLAIN: constant("PLAIN_PIECE_BYTES"),
-}
+_PIECE_BYTES = constant("ELEMENTWISE_PIECE_BYTES")
+_PAIR_PIECE_BYTES = constant("PAIR_PIECE_BYTES")
 _PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // 32
 
 
@@ -160,9 +159,12 @@ def _plan(outside: str | None, *arrays: DeviceArray) -> Launch:
     *inputs, target = arrays
     mask = tensor(inputs.pop()) if outside else b""
     packed = all(has_packed_rows(*geometry(image)) for image in (*inputs, target))
-    is_plain = packed and images * height == 1 and not mask and target.dtype == inputs[0].dtype
-    kernel = _PLAIN if is_plain else _ELEMENTWISE
-    in_row = -(-width * channels * inputs[0].dtype.itemsize // _PIECE_BYTES[kernel])
+    kernel, piece_bytes, dtype = _ELEMENTWISE, _PIECE_BYTES, inputs[0].dtype
+    if packed and images * height == 1 and not mask:
+        kernel = _PLAIN
+        if len(inputs) == 2 and dtype == target.dtype != np.uint8:
+            kernel, piece_bytes = _PLAIN_PAIRS, _PAIR_PIECE_BYTES
+    in_row = -(-width * channels * dtype.itemsize // piece_bytes)
     parameters = kernel.parameters.pack(
         a=tensor(inputs[0]),
         b=b"".join(map(tensor, inputs[1:])),

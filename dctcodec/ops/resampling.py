@@ -67,7 +67,7 @@ def antialias_all(
     jobs, tiles = [], 0
     margins = margins or [(0, 0)] * len(sources)
     for source, target, own in zip(sources, targets, margins, strict=True):
-        job, count = plan_filter(_antialias, source, target, tiles, margins=own)
+        job, count = plan_filter((_antialias, _antialias), source, target, tiles, margins=own)
         jobs.append(job)
         tiles += count
     if jobs:
@@ -95,19 +95,19 @@ def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
         return _bilinear(source, target)  # which both filters then are
     if launch := plan_downscale(footprint, source, target):
         return launch
-    job, tiles = plan_filter(footprint, source, target)
+    job, tiles = plan_filter((footprint, footprint), source, target)
     return _RESAMPLE, tiles, job
 
 
 def _supersample(source: float, target: int) -> Spacing:
     step = source / target
     weight = min(max((step - 1) / 2, 0), 1)
-    return step, 1, weight / (0.5 + weight)
+    return Spacing(step, 1, weight / (0.5 + weight))
 
 
 def _antialias(source: float, target: int) -> Spacing:
     step = source / target
-    return step, max(step, 1), 0
+    return Spacing(step, max(step, 1), 0)
 
 
 _METHODS: dict[str, Planner] = {

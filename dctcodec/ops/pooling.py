@@ -1,0 +1,125 @@
+"""The mean or the maximum of each cell of a grid."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dctcodec.arrays import Array, on_device
+from dctcodec.backends import Kernel, Queue, choose
+from dctcodec.ops.cells import MOST_SHARES, Cut, cut_cells, has_small_cells, whole_cells
+from dctcodec.ops.images import Size, as_image, as_size, crop, look_up, resized_shape, size_of
+from dctcodec.ops.plans import Launch, make, run
+from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
+from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream
+from dctcodec.structs import constant, enumeration
+from dctcodec.tensors import deliver, nhwc, tensor
+
+_POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "Halving")
+_POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
+_POOL_PIECES = Kernel("pool", "pool_pieces", "Pooling")
+_COMBINE_PIECES = Kernel("pool", "combine_pieces", "Combining")
+_STREAMING = {
+    _POOL_CELLS: Kernel("pool_stream", "stream_cells", "Pooling"),
+    _POOL_PIECES: Kernel("pool_stream", "stream_pieces", "Pooling"),
+}
+
+_REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
+_THREADS = constant("POOL_THREADS")
+_HALVING_BYTES = constant("HALVING_BYTES")
+_FLOATS, _INTEGERS = np.dtype(np.float32), np.dtype(np.int32)
+_RESIDENT = constant("POOL_RESIDENT")
+_SOURCE_ROWS = {_POOL_CELLS: 32, _POOL_PIECES: 128}  # the most that suit a tile that streams
+
+
+def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto") -> Array:
+    """The "mean" or "max" of each cell of a grid of `size`, (width, height).
+
+    A cell's sides are the image's divided by the grid's, rounded down. The last row and column of
+    cells take the remainder.
+
+    >>> pool(np.uint8([[0, 2, 4, 6, 8]]), (2, 1))
+    array([[1, 6]], dtype=uint8)
+    """
+    reduction = look_up("reduce", reduce, _REDUCTIONS)
+    image, size = as_image(image), as_size(size)
+    width, height = size_of(image)
+    if size[0] > width or size[1] > height:
+        raise ValueError(
+            f"pool cannot enlarge a {width}x{height} image to {size[0]}x{size[1]}: use resize"
+        )
+    shape = resized_shape(image, size)
+    if has_small_cells((width, height), size):
+        return make(_pool_small_cells, (reduction,), image, shape, image.dtype, backend)
+    on_gpu = on_device(image)
+    with choose(backend, on_gpu).queue() as queue:
+        target = queue.empty(shape, image.dtype)
+        _pool(queue, reduction, queue.read(image), target)
+        return deliver(queue, target, on_gpu)
+
+
+def _pool(queue: Queue, reduction: int, source: Array, target: Array) -> None:
+    (width, height), (columns, rows) = size, grid = size_of(source), size_of(target)
+    if has_small_cells(size, grid):
+        run(queue, _pool_small_cells, (reduction,), source, target)
+    elif cut := cut_cells(source.shape, grid):
+        totals = _FLOATS if source.dtype.kind == "f" else _INTEGERS
+        pieces = queue.temporary(resized_shape(source, cut.pieces), totals)
+        run(queue, _pool_pieces, (reduction, cut), source, pieces)
+        run(queue, _combine_pieces, (reduction, cut, size), pieces, target)
+    else:
+        axis, cells, length = ("x", columns, width) if width % columns else ("y", rows, height)
+        last, start = cells - 1, length // cells * (cells - 1)
+        for pixels, own in (slice(start), slice(last)), (slice(start, None), slice(last, None)):
+            _pool(queue, reduction, crop(source, **{axis: pixels}), crop(target, **{axis: own}))
+
+
+def _pool_small_cells(reduction: int, source: Array, target: Array) -> Launch:
+    (width, height), (columns, rows) = size_of(source), size_of(target)
+    images, _, _, channels = nhwc(target.shape)
+    is_aligned = source.strides[source.ndim == 4] % 16 == 0
+    if (width, height) != (2 * columns, 2 * rows) or (can_stream(source) and not is_aligned):
+        cell = width // columns, height // rows
+        return _filter(_POOL_CELLS, reduction, (whole_cells, whole_cells), cell, source, target)
+    samples = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)  # for each thread
+    threads = images * rows * -(-columns * channels // samples)
+    parameters = _POOL_2X2.parameters.pack_in_order(tensor(source), tensor(target), reduction)
+    return _POOL_2X2, -(-threads // _THREADS), parameters
+
+
+def _pool_pieces(reduction: int, cut: Cut, source: Array, pieces: Array) -> Launch:
+    cell = cut.x.cell, cut.y.cell
+    return _filter(_POOL_PIECES, reduction, (cut.x, cut.y), cell, source, pieces)
+
+
+def _filter(
+    kernel: Kernel, reduction: int, footprints: Footprints, cell: Size, source: Array, target: Array
+) -> Launch:
+    if not can_stream(source):
+        job, tiles = plan_filter(footprints, source, target, cell=cell)
+        return kernel, tiles, kernel.parameters.pack_in_order(job, reduction)
+    _, source_height, source_width, channels = nhwc(source.shape)
+    width, height = size_of(target)
+    x, y = footprints[0](source_width, width), footprints[1](source_height, height)
+    axes = pack_axis(x, cell[0], source_width, width), pack_axis(y, cell[1], source_height, height)
+    if kernel is _POOL_CELLS and cell[0] <= MOST_HELD:
+        columns = SLOTS // cell[0] * THREADS // channels
+        has_remainder = source_width > width * cell[0]  # its cell then has tiles of its own
+        across = math.ceil((width - has_remainder) / columns) + has_remainder
+    else:
+        columns = x.windows_in(THREADS * SLOTS // channels)
+        across = math.ceil(width / columns)
+    rows = max(int(_SOURCE_ROWS[kernel] / y.step), 1)
+    job, tiles = plan_stream(source, target, axes, columns, across, rows, _RESIDENT)
+    return _STREAMING[kernel], tiles, kernel.parameters.pack_in_order(job, reduction)
+
+
+def _combine_pieces(reduction: int, cut: Cut, size: Size, pieces: Array, target: Array) -> Launch:
+    x = cut.x.cell, cut.x.count(cut.x.cell), size[0]
+    y = cut.y.cell, cut.y.count(cut.y.cell), size[1]
+    parameters = _COMBINE_PIECES.parameters.pack_in_order(
+        tensor(pieces), tensor(target), reduction, cut.shares, *x, *y
+    )
+    return _COMBINE_PIECES, -(-target.size * cut.shares // MOST_SHARES), parameters
