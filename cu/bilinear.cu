@@ -161,12 +161,12 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
     finish_copying();
     __syncthreads();
     if (strip.is_spare) return;
-    if (strip.stores == SAMPLES) return walk<T, SAMPLES>(strip, columns, patch);
     // Where it knows a pixel's size, the compiler works out one address for both neighbours.
     with_channels(p.source, [&](auto channels) {
         for (auto& column : columns)
             column.second = column.first + decltype(channels)::value * sizeof(T);
-        if (strip.stores == PAIRS) walk<T, PAIRS>(strip, columns, patch);
+        if (strip.stores == SAMPLES) walk<T, SAMPLES>(strip, columns, patch);
+        else if (strip.stores == PAIRS) walk<T, PAIRS>(strip, columns, patch);
         else walk<T, RUNS>(strip, columns, patch);
     });
 }

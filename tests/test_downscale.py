@@ -94,7 +94,8 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
         (np.s_[:, ::-1], (100, 10), "antialias", "resample"),
         (np.s_[:, :99], (50, 10), "antialias", "resample"),
         (np.s_[:], (700, 40), "antialias", "bilinear"),
+        (np.s_[:], (250, 15), "bilinear", "downscale"),
     ],
 )
-def test_other_kernels_take_the_rest(check, view, size, method, kernel):
+def test_each_geometry_has_its_kernel(check, view, size, method, kernel):
     assert check(samples((40, 600), "uint8")[view], size, method) == kernel

@@ -57,7 +57,7 @@ def test_tall_tiles_give_the_same_result(place, tall_tiles, method):
 
 @every_type
 @pytest.mark.parametrize("channels", [1, 3, 4])
-@pytest.mark.parametrize("step", [0.3, 1, 1.5, 1.99, 2, 2.01])
+@pytest.mark.parametrize("step", [0.3, 1, 1.5, 1.99, 2, 2.01, 3.51])
 def test_bilinear_fills_its_patches_to_the_brim(place, tall_tiles, dtype, channels, step):
     size = 1100 // channels, 140
     # The crop gives the rows every alignment.

@@ -59,7 +59,7 @@ def check(place, image, size, method):
 @every_channel_count
 def test_resize_matches_the_reference(place, method, dtype, channels):
     image = samples((37, 208, channels), dtype)
-    for size in (104, 18), (131, 29), (31, 5), (301, 50), (60, 80):
+    for size in (104, 18), (131, 29), (83, 15), (31, 5), (301, 50), (60, 80):
         check(place, image, size, method)
 
 

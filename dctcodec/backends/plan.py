@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sys import byteorder
 
 from dctcodec.arrays import DeviceArray
-from dctcodec.backends.base import Kernel
+from dctcodec.backends.base import Kernel, Queue
 from dctcodec.backends.pool import size_class
 
 NOWHERE = 0x5A5A5A5A5A5A5A5A  # stands in for an address; no length or stride is as large
@@ -23,6 +23,10 @@ class Plan:
         self._pack = struct.Struct("=" + "Q".join(f"{len(part)}s" for part in between)).pack
         self._fields: list[bytes | int] = [NOWHERE] * (2 * len(between) - 1)
         self._fields[::2] = between
+
+    def run(self, queue: Queue, addresses: Iterable[int], ending: bytes = b"") -> None:
+        if self.blocks:
+            queue.run(self.kernel, self.blocks, self.parameters(addresses, ending))
 
     def parameters(self, addresses: Iterable[int], ending: bytes) -> bytes:
         """`ending` takes the place of the last fields, for numbers that differ between calls."""

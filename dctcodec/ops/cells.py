@@ -9,7 +9,7 @@ from dctcodec.arrays import Shape
 from dctcodec.ops.images import Size
 from dctcodec.ops.separable import Spacing
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc, remembered
+from dctcodec.tensors import nhwc
 
 MOST_SHARES = constant("POOL_MOST_SHARES")
 
@@ -38,7 +38,7 @@ class Pieces:
         return Spacing(self.length, self.length / 2, 0)
 
 
-@dataclass(frozen=True, eq=False)  # each is remembered, so it can be hashed by identity
+@dataclass(frozen=True)
 class Cut:
     x: Pieces
     y: Pieces
@@ -57,10 +57,11 @@ def has_small_cells(size: Size, grid: Size) -> bool:
     return sum(divmod(size[0], grid[0])) <= _PIECE and sum(divmod(size[1], grid[1])) <= _PIECE
 
 
-@remembered
 def cut_cells(shape: Shape, grid: Size) -> Cut | None:
-    """None if the last column or row of cells is too unlike the rest, and is best pooled apart."""
+    """None if the cells are small, or the last are so unlike the rest that they are best apart."""
     _, height, width, channels = nhwc(shape)
+    if has_small_cells((width, height), grid):
+        return None
     tallest = min(max(height * width * channels // _SAMPLES_AT_ONCE, 8), _PIECE)
     x, y = Pieces.up_to(_PIECE, width // grid[0]), Pieces.up_to(tallest, height // grid[1])
     in_cell = x.count(x.cell) * y.count(y.cell)

@@ -29,7 +29,7 @@ def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch
     if (
         not can_stream(source)
         or min(x.step, y.step, columns, most_rows) < 1  # it enlarges, or a window is too large
-        or y.step > y.width  # some rows are in no window, and are best not read
+        or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
         or max(source_width, source_height) > _LONGEST_SIDE
     ):
         return None

@@ -35,9 +35,7 @@ def run(
     queue: Queue, planner: Planner, settings: Settings, *arrays: Array, ending: bytes = b""
 ) -> None:
     """Runs a stage on its inputs and its target, which are in the queue's memory."""
-    plan = plan_for(planner, settings, *map(geometry, arrays))
-    if plan.blocks:
-        queue.run(plan.kernel, plan.blocks, plan.parameters(map(address, arrays), ending))
+    plan_for(planner, settings, *map(geometry, arrays)).run(queue, map(address, arrays), ending)
 
 
 def make(

@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from dctcodec.arrays import Array, on_device
+from dctcodec.arrays import Array, Geometry, address, geometry, on_device
 from dctcodec.backends import Kernel, Queue, choose
+from dctcodec.backends.plan import Plan
 from dctcodec.ops.cells import MOST_SHARES, Cut, cut_cells, has_small_cells, whole_cells
 from dctcodec.ops.images import Size, as_image, as_size, crop, look_up, resized_shape, size_of
-from dctcodec.ops.plans import Launch, make, run
+from dctcodec.ops.plans import Launch, make, plan_for, run, stand_in
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
 from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, nhwc, tensor
+from dctcodec.tensors import deliver, nhwc, remembered, tensor
 
 _POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "Halving")
 _POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
@@ -29,7 +30,6 @@ _STREAMING = {
 _REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
 _THREADS = constant("POOL_THREADS")
 _HALVING_BYTES = constant("HALVING_BYTES")
-_FLOATS, _INTEGERS = np.dtype(np.float32), np.dtype(np.int32)
 _RESIDENT = constant("POOL_RESIDENT")
 _SOURCE_ROWS = {_POOL_CELLS: 32, _POOL_PIECES: 128}  # the most that suit a tile that streams
 
@@ -61,19 +61,30 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
 
 
 def _pool(queue: Queue, reduction: int, source: Array, target: Array) -> None:
+    if plans := _plan_in_pieces(reduction, geometry(source), geometry(target)):
+        pieces = queue.scratch(plans[0].room)
+        plans[0].run(queue, (address(source), pieces))
+        plans[1].run(queue, (pieces, address(target)))
+        return
     (width, height), (columns, rows) = size, grid = size_of(source), size_of(target)
     if has_small_cells(size, grid):
         run(queue, _pool_small_cells, (reduction,), source, target)
-    elif cut := cut_cells(source.shape, grid):
-        totals = _FLOATS if source.dtype.kind == "f" else _INTEGERS
-        pieces = queue.temporary(resized_shape(source, cut.pieces), totals)
-        run(queue, _pool_pieces, (reduction, cut), source, pieces)
-        run(queue, _combine_pieces, (reduction, cut, size), pieces, target)
-    else:
-        axis, cells, length = ("x", columns, width) if width % columns else ("y", rows, height)
-        last, start = cells - 1, length // cells * (cells - 1)
-        for pixels, own in (slice(start), slice(last)), (slice(start, None), slice(last, None)):
-            _pool(queue, reduction, crop(source, **{axis: pixels}), crop(target, **{axis: own}))
+        return
+    axis, cells, length = ("x", columns, width) if width % columns else ("y", rows, height)
+    last, start = cells - 1, length // cells * (cells - 1)
+    for pixels, own in (slice(start), slice(last)), (slice(start, None), slice(last, None)):
+        _pool(queue, reduction, crop(source, **{axis: pixels}), crop(target, **{axis: own}))
+
+
+@remembered
+def _plan_in_pieces(reduction: int, source: Geometry, target: Geometry) -> tuple[Plan, Plan] | None:
+    image = stand_in(source)
+    if not (cut := cut_cells(image.shape, size_of(stand_in(target)))):
+        return None
+    totals = np.dtype(np.float32 if image.dtype.kind == "f" else np.int32)
+    pieces = resized_shape(image, cut.pieces), (), totals
+    first = plan_for(_pool_pieces, (reduction, cut), source, pieces)
+    return first, plan_for(_combine_pieces, (reduction, cut, size_of(image)), pieces, target)
 
 
 def _pool_small_cells(reduction: int, source: Array, target: Array) -> Launch:

@@ -90,6 +90,13 @@ def _bilinear(source: Array, target: Array) -> Launch:
     return _BILINEAR, blocks, parameters
 
 
+def _interpolate(source: Array, target: Array) -> Launch:
+    step_x, step_y = map(operator.truediv, size_of(source), size_of(target))
+    if 2 < step_x < 3.5 and 1 <= step_y < 3.5:  # a patch would skip too few pixels to gain by it
+        return _resample(_neighbours, source, target)
+    return _bilinear(source, target)
+
+
 def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
     if all(map(operator.le, size_of(source), size_of(target))):
         return _bilinear(source, target)  # which both filters then are
@@ -97,6 +104,10 @@ def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
         return launch
     job, tiles = plan_filter((footprint, footprint), source, target)
     return _RESAMPLE, tiles, job
+
+
+def _neighbours(source: float, target: int) -> Spacing:
+    return Spacing(source / target, 1, 0)
 
 
 def _supersample(source: float, target: int) -> Spacing:
@@ -111,7 +122,7 @@ def _antialias(source: float, target: int) -> Spacing:
 
 
 _METHODS: dict[str, Planner] = {
-    "bilinear": _bilinear,
+    "bilinear": _interpolate,
     "supersample": partial(_resample, _supersample),
     "antialias": partial(_resample, _antialias),
 }
