@@ -3,24 +3,6 @@
 
 #include "columns.cuh"
 
-// Reduces the line of a tile's row, which starts at sample `begin`.
-template <class F>
-INLINE void finish_row(const FilterJob& job, const Tile& tile, const typename F::Total* line,
-                       int begin, int down, Filtered<F>* target) {
-    const int channels = job.source.channels;
-#pragma unroll 1
-    for (uint32_t i = lane(); i < tile.width * channels; i += WARP) {
-        const SamplePlace place = place_of(i, channels);
-        const auto window = column_window<F>(job, tile.left + place.x);
-        int at = window.first * channels + place.channel - begin;
-        auto total = F::NOTHING;
-#pragma unroll 4
-        for (int k = 0; k < window.count; ++k, at += channels)
-            total = F::add_partial(total, 1, line[padded(at)]);
-        target[i] = F::finish(total, window.count, down);
-    }
-}
-
 // The windows of a tile's row fit in one chunk.
 template <class F, RowLayout LAYOUT>
 INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
@@ -36,9 +18,13 @@ INLINE void pool_rows(const FilterJob& job, typename F::Total* line) {
         const Columns<F> columns = {job, plan, begin, (last.first + last.count) * channels};
         columns.template reduce<LAYOUT>(line);
         __syncwarp();
-        uint8_t* const target = tile.corner(job) + y * job.target.row_stride;
-        finish_row<F>(job, tile, line, begin, plan.window.count,
-                      reinterpret_cast<Filtered<F>*>(target));
+        const auto target =
+            reinterpret_cast<Filtered<F>*>(tile.corner(job) + y * job.target.row_stride);
+#pragma unroll 1
+        for (int i = lane(); i < tile.width * channels; i += WARP)
+            target[i] =
+                pool_window<F>(job, place_of(tile.left * channels + i, channels), plan.window.count,
+                               begin, [&](int k) { return line[padded(k)]; });
         __syncwarp();
     }
 }

@@ -49,8 +49,8 @@ template <class T>
 struct Mean {
     using Sample = T;
     using Total = std::conditional_t<IS_FLOAT<T>, float, uint32_t>;
-    using GrandTotal = double;  // whole numbers are exact below 2^53
-    static constexpr Total NOTHING = 0;
+    using GrandTotal = double;                  // whole numbers are exact below 2^53
+    static constexpr Total NOTHING = -Total();  // adding -0.0 changes no float
 
     template <class U>
     static INLINE U combine(U a, U b) {
@@ -126,6 +126,20 @@ struct Pieces : Cells<R> {
     }
     static INLINE typename R::Total finish(typename R::Total sum, int, int) { return sum; }
 };
+
+// Reduces a window of a line, whose sample i is at(i) and whose first is the row's sample `begin`.
+template <class F, class At>
+INLINE auto pool_window(const FilterJob& job, SamplePlace place, int down, int begin,
+                        const At& at) {
+    const int channels = job.source.channels;
+    const auto window = column_window<F>(job, place.x);
+    const int start = window.first * channels + place.channel - begin;
+    auto total = F::NOTHING;
+#pragma unroll 4
+    for (int k = 0; k < window.count; ++k)
+        total = F::add_partial(total, 1, at(start + k * channels));
+    return F::finish(total, window.count, down);
+}
 
 // The pieces of one target sample. They are combined in shares, and those as a tree.
 template <class R>

@@ -57,19 +57,13 @@ struct SharedCells {
         for (int i = 0; i < SLOTS; ++i)
             line[padded(i * STREAM_THREADS) + padded(threadIdx.x)] = own[i];
         __syncthreads();
-        const int channels = job.source.channels, left = column_window<F>(job, tile.left).first;
+        const int channels = job.source.channels;
+        const int begin = column_window<F>(job, tile.left).first * channels;
 #pragma unroll 1
-        for (int first = 0; first < tile.width * channels; first += STREAM_THREADS) {
-            const SamplePlace place = place_of(first + threadIdx.x, channels);
-            if (place.x >= tile.width) continue;
-            const auto window = column_window<F>(job, tile.left + place.x);
-            const int start = (window.first - left) * channels + place.channel;
-            auto total = F::NOTHING;
-#pragma unroll 4
-            for (int k = 0; k < window.count; ++k)
-                total = F::add_partial(total, 1, line[padded(start + k * channels)]);
-            target[first + threadIdx.x] = F::finish(total, window.count, down);
-        }
+        for (int first = 0; first < tile.width * channels; first += STREAM_THREADS)
+            if (const int i = first + threadIdx.x; i < tile.width * channels)
+                target[i] = pool_window<F>(job, place_of(tile.left * channels + i, channels), down,
+                                           begin, [&](int k) { return line[padded(k)]; });
     }
 };
 

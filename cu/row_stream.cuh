@@ -1,5 +1,5 @@
-// Half of the ring fills while the other is read. Threads read single samples from it, which on a
-// GPU costs no more than unpacking them from words would, and works at any alignment.
+// Streams a tile's rows through a ring in shared memory, half of which fills while the other is
+// read. Reading single samples there costs no more than unpacking words, at any alignment.
 #pragma once
 
 #include "async_copy.cuh"

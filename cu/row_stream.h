@@ -1,4 +1,4 @@
-// A thread block reads the rows of a tile from top to bottom, through a ring in shared memory.
+// The limits that Python plans the tiles of row_stream.cuh by.
 #pragma once
 
 constexpr int STREAM_THREADS = 128;

@@ -22,7 +22,7 @@ class Owner:
     """Keeps an array's memory alive.
 
     The memory is private if our own work on it is done and no other library has been shown it.
-    No stream can be using it then, so a call need not wait for any.
+    A call then need not wait for other libraries' streams.
     """
 
     __slots__ = ("is_private", "memory")
@@ -142,6 +142,12 @@ class Exported:
     def __init__(self, interface: dict[str, Any], owner: object) -> None:
         self.__array_interface__ = interface
         self.owner = owner
+
+
+def is_array(value: object) -> bool:
+    # Asking our own for its interface would count as showing it to another library.
+    is_ours = isinstance(value, np.ndarray | DeviceArray)
+    return is_ours or hasattr(value, "__cuda_array_interface__")
 
 
 def as_array(value: Any) -> Array:

@@ -86,3 +86,11 @@ def tall_tiles(monkeypatch):
     yield
     for plan in plans:
         plan.cache_clear()
+
+
+@pytest.fixture
+def launched(cuda, monkeypatch):
+    """The names of the GPU's kernels, as they are launched."""
+    names, launcher = [], cuda.launcher
+    monkeypatch.setattr(cuda, "launcher", lambda k: names.append(k.name) or launcher(k))
+    return names

@@ -48,7 +48,7 @@ def place(backend, monkeypatch):
         result = empty(None, plan.target.shape, plan.target.dtype)
         with patch.multiple(
             cuda.memory,
-            take_when_idle=lambda *_: (plan.room, result.address),
+            take_for_result=lambda *_: (plan.room, result.address),
             lend_device=lambda _: result.owner,
         ):
             return unguarded_make(cuda, plan, *arguments)

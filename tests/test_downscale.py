@@ -16,10 +16,8 @@ def backend(cuda):
 
 
 @pytest.fixture
-def check(place, cuda, monkeypatch):
+def check(place, launched, monkeypatch):
     """Compares the backends on tiles as tall as a large image's, and says which kernel ran."""
-    launched, launcher = [], cuda.launcher
-    monkeypatch.setattr(cuda, "launcher", lambda k: launched.append(k.name) or launcher(k))
 
     def compare(image, size, method="antialias", processors=1):
         monkeypatch.setattr(streams, "MULTIPROCESSORS", processors)

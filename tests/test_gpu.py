@@ -122,6 +122,19 @@ def test_only_memory_that_was_shown_to_another_library_is_waited_for(cuda, to_de
     assert waits()
 
 
+def test_a_dropped_numpy_result_is_not_reused_while_torch_copies_it(torch, to_device):
+    first, second = to_device(picture()), to_device(picture("noise"))
+    copy = torch.from_numpy(first.get()).cuda()
+    result = torch.from_numpy(first.get())
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        copy.copy_(result, non_blocking=True)
+    del result
+    second.get()
+    torch.cuda.synchronize()
+    assert_same(copy.cpu(), picture())
+
+
 def test_misaligned_gpu_elements_are_refused():
     interface = {"version": 3, "shape": (8, 8), "typestr": "<f4", "data": (4098, False)}
     with pytest.raises(ValueError, match="float32 elements are not aligned"):

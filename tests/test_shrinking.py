@@ -151,3 +151,20 @@ def test_backends_pool_floats_identically(cuda, size):
     image = samples((80, 300, 3), "float32")
     expected = dc.ops.pool(image, size, backend="cpu")
     assert_same(dc.ops.pool(image, size, backend="cuda"), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "size", "kernels"),
+    [
+        ((4, 512), (256, 2), ["pool_2x2"]),
+        ((4, 514), (257, 2), ["stream_cells"]),
+        ((4, 511), (100, 2), ["pool_cells"]),
+        ((259, 639), (71, 37), ["stream_pieces", "combine_pieces"]),
+        ((70, 131), (1, 1), ["pool_pieces", "combine_pieces"]),
+    ],
+)
+def test_each_pooling_kernel_keeps_the_sign_of_zero(launched, shape, size, kernels):
+    zeros = np.full(shape, -0.0, np.float32)
+    for backend in "cpu", "cuda":
+        assert np.signbit(dc.ops.pool(zeros, size, backend=backend)).all()
+    assert launched == kernels

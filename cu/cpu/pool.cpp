@@ -64,7 +64,7 @@ STAGE pool_2x2(const Halving& p) {
     });
 }
 
-// A GPU streams 2x2 cells when their rows are out of alignment, which costs a CPU nothing.
+// A GPU streams 2x2 cells when the row pitch is not a multiple of 16, which costs a CPU nothing.
 STAGE stream_cells(const Pooling& p) {
     const Tensor &source = p.job.source, &target = p.job.target;
     const bool halves = source.width == 2 * target.width && source.height == 2 * target.height;

@@ -78,7 +78,7 @@ class CudaBackend(Backend):
                 if not image.owner.is_private:
                     self.check_device(image)
                     must_wait = True
-            taken = self.memory.take_when_idle(plan.room, must_wait)
+            taken = self.memory.take_for_result(plan.room, must_wait)
             addresses.append(taken[1])
             try:
                 if plan.blocks:

@@ -59,7 +59,7 @@ class Memory:
     def lend_device(self, taken: tuple[int, int]) -> Loan:
         return Loan(taken, self._returned_device)
 
-    def take_when_idle(self, room: int, must_wait: bool) -> tuple[int, int]:
+    def take_for_result(self, room: int, must_wait: bool) -> tuple[int, int]:
         """Waits for the device if told to, or if the block needs it.
 
         In a loop, the block that was just dropped skips the pool.
@@ -87,18 +87,18 @@ class Memory:
 
     def reclaim(self) -> bool:
         """Pools what callers have dropped. Says whether that meant waiting for the device."""
-        if self._returned_pinned:
-            pinned, _ = _drain(self._returned_pinned)
-            for _, block in pinned:
-                del self._lent_pinned[_native.address(block)]
-            self.pinned.give(pinned)
-        if not self._returned_device:
+        if not self._returned_pinned and not self._returned_device:
             return False
+        pinned = _drain(self._returned_pinned)[0]
         device, are_private = _drain(self._returned_device)
-        if not are_private:
-            driver.Context.synchronize()  # another library may still be reading, on any stream
+        # Another library may still be reading them on any stream, pinned NumPy arrays included.
+        if must_wait := bool(pinned) or not are_private:
+            driver.Context.synchronize()
+        for _, block in pinned:
+            del self._lent_pinned[_native.address(block)]
+        self.pinned.give(pinned)
         self.device.give(device)
-        return not are_private
+        return must_wait
 
     def release(self) -> None:
         self.reclaim()

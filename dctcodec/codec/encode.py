@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, as_array, on_device
+from dctcodec.arrays import Array, DeviceArray, as_array, is_array, on_device
 from dctcodec.backends import choose
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.batches import Pipeline, Work
@@ -83,7 +83,7 @@ def encode_iter(
 
 def _as_batch(images: Any) -> Any:
     """An array is a stack of images, unless it can only be meant as one."""
-    if not isinstance(images, np.ndarray) and not hasattr(images, "__cuda_array_interface__"):
+    if not is_array(images):
         return images
     stack = as_array(images)
     if stack.ndim == 3 and stack.shape[2] in (3, 4):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, on_device
+from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, is_array, on_device
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
 from dctcodec.backends.plan import Plan
 from dctcodec.ops.decimation import copy_packed
@@ -123,9 +123,7 @@ def _check(
 
 
 def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
-    if not isinstance(out, np.ndarray | DeviceArray) and not hasattr(
-        out, "__cuda_array_interface__"
-    ):
+    if not is_array(out):
         raise TypeError(f"out must be a NumPy or GPU array, not {type(out).__name__}")
     image = as_image(out, "out")
     if image.shape != a.shape:

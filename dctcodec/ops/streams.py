@@ -1,4 +1,4 @@
-"""Plans the tiles of cu/row_stream.h, whose rows a thread block reads from top to bottom."""
+"""Plans the tiles of cu/row_stream.cuh, whose rows a thread block reads from top to bottom."""
 
 from __future__ import annotations
 
