@@ -72,7 +72,7 @@ def check_pool(place, image, size, reduce):
         pytest.param((140, 400), (2, 2), id="large cells"),
         pytest.param((203, 275), (2, 3), id="large cells and a remainder"),
         pytest.param((230, 290), (100, 80), id="large remainder"),
-        pytest.param((259, 639), (71, 37), id="a remainder of many cells"),
+        pytest.param((279, 550), (80, 37), id="a remainder of many cells"),
         pytest.param((70, 131), (1, 1), id="one cell"),
     ],
 )
@@ -159,7 +159,7 @@ def test_backends_pool_floats_identically(cuda, size):
         ((4, 512), (256, 2), ["pool_2x2"]),
         ((4, 514), (257, 2), ["stream_cells"]),
         ((4, 511), (100, 2), ["pool_cells"]),
-        ((259, 639), (71, 37), ["stream_pieces", "combine_pieces"]),
+        ((279, 550), (80, 37), ["stream_pieces", "combine_pieces"]),
         ((70, 131), (1, 1), ["pool_pieces", "combine_pieces"]),
     ],
 )
