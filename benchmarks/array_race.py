@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,6 +15,7 @@ import numpy as np
 
 import dctcodec as dc
 from benchmarks.harness import (
+    BUDGET,
     INPUT_SETS,
     Options,
     Table,
@@ -28,9 +30,11 @@ from benchmarks.harness import (
 from dctcodec.backends.host import threads
 
 type Function = Callable[..., Any]
+type Timer = Callable[[float], float]  # from a budget to the seconds of a call
 
 _GPU_PEERS = {"torch": "torch", "CuPy": "cupy"}
 _SHARES = {"kernel, of copy": "kernel", "call, of copy": "dctcodec"}
+_ROUNDS = 9
 _PEER_SLACK = 10  # peers need not be as accurate, but must do the same job
 
 
@@ -93,30 +97,39 @@ def _on_cpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
 
 def _on_gpu(case: Case, peers: list[str], budget: float) -> dict[str, Timing]:
     times: dict[str, Timing] = {}
+    timers: dict[str, Timer] = {}
 
-    def measure() -> float:
+    def prepare() -> float:
         sets = [list(map(to_gpu, case.inputs)) for _ in range(INPUT_SETS)]
         arrays, rotation = sets[0], cycle(sets)
         case.check(result := case.ours(*arrays))
-        seconds = wall_time(lambda arrays: case.ours(*arrays), sets, budget)  # wakes the GPU too
+        timers["dctcodec"] = partial(wall_time, lambda arrays: case.ours(*arrays), sets)
+        seconds = timers["dctcodec"](BUDGET)  # wakes the GPU
         # The copy moves as many bytes as the job must. An `out` is both an input and the result.
         touched = {id(a): a.nbytes for a in [*arrays, result] if isinstance(a, dc.DeviceArray)}
         times["copy"] = device_copy_time(sum(touched.values()) // 2)
         times["kernel"] = kernel_time(lambda: case.ours(*next(rotation)))
         return seconds
 
-    times["dctcodec"] = attempt(measure)
+    def prepare_peer(peer: str) -> float:
+        timers[peer] = _peer_timer(case, peer)
+        return 0.0
+
+    times["dctcodec"] = attempt(prepare)
+    for peer in filter(case.peers.__contains__, peers):
+        times[peer] = attempt(partial(prepare_peer, peer))
+    # Contenders take turns, since a host's speed drifts by more than some of them differ.
+    rounds = [[timer(budget / _ROUNDS) for timer in timers.values()] for _ in range(_ROUNDS)]
+    times |= zip(timers, map(statistics.median, zip(*rounds, strict=True)), strict=True)
     for share, column in _SHARES.items():
         if isinstance(copy := times.get("copy"), float) and isinstance(
             t := times.get(column), float
         ):
             times[share] = f"{copy / t:.0%}"
-    for peer in filter(case.peers.__contains__, peers):
-        times[peer] = attempt(partial(_time_gpu_peer, case, peer, budget))
     return times
 
 
-def _time_gpu_peer(case: Case, peer: str, budget: float) -> float:
+def _peer_timer(case: Case, peer: str) -> Timer:
     library, function = import_module(_GPU_PEERS[peer]), case.peers[peer]
     if peer == "torch":
         upload, synchronise = partial(library.tensor, device="cuda"), library.cuda.synchronize
@@ -127,4 +140,4 @@ def _time_gpu_peer(case: Case, peer: str, budget: float) -> float:
     if not isinstance(result, float):
         result = result.cpu() if peer == "torch" else result.get()
     case.check(result, _PEER_SLACK)
-    return wall_time(lambda arrays: function(*arrays), sets, budget, synchronise)
+    return partial(wall_time, lambda arrays: function(*arrays), sets, synchronise=synchronise)

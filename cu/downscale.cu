@@ -42,22 +42,14 @@ struct SegmentedTile : Tile {
     }
 };
 
-// The last warp plans the rows, and the others the columns. SHARE lanes take each window.
+// Plans `count` windows of an axis. SHARE threads take each, in the order of their `own` numbers.
 template <class T, int SHARE>
-INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
-                          DownscaleMemory& shared) {
+INLINE void plan_axis(const FilterAxis& axis, int first, int count, float gain, int own, int origin,
+                      int length, Weights* weights, int* starts) {
     using F = Triangles<T>;
-    const bool rows = warp_uniform(threadIdx.x) >= STREAM_THREADS - WARP;
-    const FilterAxis axis = rows ? job.y : job.x;
-    const int first = rows ? tile.top : tile.left;
-    const int count = rows ? tile.height : tile.width;
-    const int origin = rows ? tile.source.top : tile.source.left;
-    Weights* const weights = rows ? shared.row_weights : shared.column_weights;
-    int* const starts = rows ? shared.row_starts : shared.column_starts;
-    const int own = rows ? lane() : threadIdx.x, threads = rows ? WARP : STREAM_THREADS - WARP;
 #pragma unroll 1
-    for (int i = own / SHARE; i < count; i += threads / SHARE) {
-        const auto window = F::window(axis, first + i, rows ? WEIGHT_GAIN<T> : SUM_GAIN<T>);
+    for (int i = own / SHARE; i < count; i += STREAM_THREADS / SHARE) {
+        const auto window = F::window(axis, first + i, gain);
         const auto weight_at = [&](int position) {
             const int k = position - window.first;
             return uint32_t(k) < window.count ? F::weight(axis, window, k) : 0;
@@ -71,7 +63,18 @@ INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
             weights[(i + 1) * axis.cell + k].falling = weight_at(middle + k);
         }
     }
-    if (own == 0) starts[0] = 0, starts[count + 1] = rows ? tile.source.height : tile.source.width;
+    if (own == 0) starts[0] = 0, starts[count + 1] = length;
+}
+
+template <class T, int SHARE>
+INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
+                          DownscaleMemory& shared) {
+    const int t = threadIdx.x;
+    plan_axis<T, SHARE>(job.x, tile.left, tile.width, SUM_GAIN<T>, t, tile.source.left,
+                        tile.source.width, shared.column_weights, shared.column_starts);
+    // The last threads are the least likely to have had a column to plan.
+    plan_axis<T, SHARE>(job.y, tile.top, tile.height, WEIGHT_GAIN<T>, STREAM_THREADS - 1 - t,
+                        tile.source.top, tile.source.height, shared.row_weights, shared.row_starts);
     __syncthreads();
 }
 

@@ -104,7 +104,8 @@ struct Operands : OperandRows {
     INLINE void operate_on_piece(const Elementwise& p, uint32_t piece) const {
         const int begin = piece * PIECE, end = lesser(begin + PIECE, row_samples(p.out));
         const int tail = p.has_packed_rows && are_aligned() ? end & -RUN : begin;
-        operate_on_samples(p, tail, end);  // first, or the runs would have fewer registers
+        // First, or the runs would have fewer registers.
+        if (UNLIKELY(tail < end)) operate_on_samples(p, tail, end);
 #pragma unroll 1
         for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
             if (begin + i < tail) operate_on_runs(p, begin + i, tail);
