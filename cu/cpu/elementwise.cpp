@@ -57,7 +57,3 @@ STAGE elementwise(const Elementwise& p) {
         });
     });
 }
-
-STAGE plain_elementwise(const Elementwise& p) { elementwise(p); }
-
-STAGE plain_pairs(const Elementwise& p) { elementwise(p); }

@@ -42,8 +42,6 @@ VECTORISED void halve_row(const Halving& p, int64_t image, int64_t y) {
 
 }  // namespace
 
-STAGE pool_cells(const Pooling& p) { pool_images<Cells>(p); }
-
 STAGE pool_pieces(const Pooling& p) { pool_images<Pieces>(p); }
 
 STAGE combine_pieces(const Combining& p) {
@@ -64,12 +62,10 @@ STAGE pool_2x2(const Halving& p) {
     });
 }
 
-// A GPU streams 2x2 cells when the row pitch is not a multiple of 16, which costs a CPU nothing.
-STAGE stream_cells(const Pooling& p) {
+// Some 2x2 cells come here, since a GPU's fast path suits fewer row pitches than a CPU's.
+STAGE pool_cells(const Pooling& p) {
     const Tensor &source = p.job.source, &target = p.job.target;
     const bool halves = source.width == 2 * target.width && source.height == 2 * target.height;
     if (halves) pool_2x2({source, target, p.reduction});
-    else pool_cells(p);
+    else pool_images<Cells>(p);
 }
-
-STAGE stream_pieces(const Pooling& p) { pool_pieces(p); }

@@ -5,8 +5,6 @@ STAGE resample(const FilterJob& job) {
                      [&](auto zero) { filter_images<Triangles<decltype(zero)>>(job); });
 }
 
-STAGE downscale(const FilterJob& job) { resample(job); }
-
 STAGE resample_batch(const FilterBatch& batch) {
     const int bands = bands_for(batch.count);
     parallel_for(int64_t(batch.count) * bands, [&](int64_t i) {

@@ -17,12 +17,14 @@ from dctcodec.structs import Struct
 class Kernel:
     """A stage: the kernel `name` in cu/`source`.cu, and the function `name` in cu/cpu/.
 
-    Both take one struct, `parameters`.
+    Both take one struct, `parameters`. Where a GPU has several kernels for one job, `cpu` names
+    the function that they share.
     """
 
-    def __init__(self, source: str, name: str, parameters: str) -> None:
+    def __init__(self, source: str, name: str, parameters: str, cpu: str = "") -> None:
         self.source = source
         self.name = name
+        self.cpu = cpu or name
         self._parameters = parameters
 
     @cached_property

@@ -81,7 +81,7 @@ class CpuQueue(Queue):
         return aligned
 
     def run(self, kernel: Kernel, blocks: int, parameters: bytes) -> None:
-        getattr(library, kernel.name)(parameters)
+        getattr(library, kernel.cpu)(parameters)
 
     def download(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)

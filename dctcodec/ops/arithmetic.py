@@ -18,8 +18,8 @@ from dctcodec.structs import Struct, constant, enumeration
 from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
-_PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise")
-_PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise")
+_PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise", cpu="elementwise")
+_PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise", cpu="elementwise")
 
 _FORMULA = Struct("Formula")
 _OPERATIONS = enumeration("Operation")

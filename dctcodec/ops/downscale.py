@@ -12,7 +12,7 @@ from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_str
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc
 
-_DOWNSCALE = Kernel("downscale", "downscale", "FilterJob")
+_DOWNSCALE = Kernel("downscale", "downscale", "FilterJob", cpu="resample")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
 _RESIDENT = constant("DOWNSCALE_RESIDENT")

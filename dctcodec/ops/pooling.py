@@ -23,8 +23,8 @@ _POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
 _POOL_PIECES = Kernel("pool", "pool_pieces", "Pooling")
 _COMBINE_PIECES = Kernel("pool", "combine_pieces", "Combining")
 _STREAMING = {
-    _POOL_CELLS: Kernel("pool_stream", "stream_cells", "Pooling"),
-    _POOL_PIECES: Kernel("pool_stream", "stream_pieces", "Pooling"),
+    _POOL_CELLS: Kernel("pool_stream", "stream_cells", "Pooling", cpu="pool_cells"),
+    _POOL_PIECES: Kernel("pool_stream", "stream_pieces", "Pooling", cpu="pool_pieces"),
 }
 
 _REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
