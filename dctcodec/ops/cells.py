@@ -14,7 +14,7 @@ from dctcodec.tensors import nhwc
 MOST_SHARES = constant("POOL_MOST_SHARES")
 
 _PIECE = constant("POOL_PIECE")
-_LEAST_AREA = 32  # of a piece, or its total would take much of the time that its samples do
+_LEAST_AREA = 32  # of a cell, or its total would take much of the time that its samples do
 _LONGEST_SHARE = 128  # in pieces, which one thread combines
 _SAMPLES_AT_ONCE = 1 << 19  # that a large GPU reads, a row of each piece
 
