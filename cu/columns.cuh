@@ -4,6 +4,7 @@
 
 #include "gpu.cuh"
 #include "separable.h"
+#include "skewed_words.cuh"
 
 static_assert(FILTER_THREADS == FILTER_ROWS * WARP);
 
@@ -20,23 +21,6 @@ struct RowPlan {
     const uint8_t* start;                       // of the first source row
     typename F::Window window;
 };
-
-// The 16 bytes at an address, of which only the first `wanted` need exist.
-template <int ALIGNMENT>
-INLINE uint4 load_bytes(const uint8_t* address, int wanted) {
-    if constexpr (ALIGNMENT == 16) {
-        return __ldg(reinterpret_cast<const uint4*>(address));
-    } else {
-        const int skew = ALIGNMENT == 4 ? 0 : uintptr_t(address) % 4;
-        // Rounded as an integer, or the compiler would keep a pointer for each word of each row.
-        const auto words = reinterpret_cast<const uint32_t*>(uintptr_t(address) / 4 * 4);
-        uint32_t w[5];
-#pragma unroll
-        for (int i = 0; i < 5; ++i) w[i] = 4 * i < wanted + skew ? __ldg(words + i) : 0;
-        return {__funnelshift_r(w[0], w[1], 8 * skew), __funnelshift_r(w[1], w[2], 8 * skew),
-                __funnelshift_r(w[2], w[3], 8 * skew), __funnelshift_r(w[3], w[4], 8 * skew)};
-    }
-}
 
 enum RowLayout { STRIDED, PACKED, ALIGNED };
 
@@ -103,11 +87,11 @@ struct Columns {
 #pragma unroll 1
             do {
                 const int left = count - k;
-                uint4 loaded[ROWS];
+                Words<T, RUN> loaded[ROWS];
 #pragma unroll
                 for (int r = 0; r < ROWS; ++r, row += row_stride)
                     if (!r || r < left)
-                        loaded[r] = load_bytes<ALIGNMENT>(row, (end - start) * sizeof(T));
+                        loaded[r] = load_words<4, ALIGNMENT>(row, (end - start) * sizeof(T));
                 const auto weights = weights_from<ROWS>(k);
 #pragma unroll
                 for (int r = 0; r < ROWS; ++r) {

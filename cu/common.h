@@ -10,11 +10,13 @@
 #ifdef __CUDACC__
 #define INLINE __device__ __forceinline__
 #define INLINE_LAMBDA
+#define OUT_OF_LINE static __device__ __noinline__
 #define UNIFORM_TABLE static __constant__  // for tables that a warp reads at one index
 #define TABLE static __device__ const      // for tables that each thread reads at its own
 #else
 #define INLINE inline __attribute__((always_inline))
 #define INLINE_LAMBDA __attribute__((always_inline))
+#define OUT_OF_LINE inline
 #define UNIFORM_TABLE static constexpr
 #define TABLE static constexpr
 #endif

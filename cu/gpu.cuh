@@ -15,10 +15,11 @@ INLINE int lane() { return threadIdx.x % WARP; }
 // Tells the compiler that every lane has the same x, so that it can use one register for them all.
 INLINE int warp_uniform(int x) { return __shfl_sync(ALL_LANES, x, 0); }
 
-template <class T>
+// The sum of x over each group of neighbouring lanes.
+template <int LANES = WARP, class T>
 INLINE T warp_sum(T x) {
 #pragma unroll
-    for (int step = WARP / 2; step; step /= 2) x += __shfl_xor_sync(ALL_LANES, x, step);
+    for (int step = LANES / 2; step; step /= 2) x += __shfl_xor_sync(ALL_LANES, x, step);
     return x;
 }
 

@@ -106,9 +106,9 @@ INLINE bool counts(float weight) {
     return !IS_FLOAT<T> || weight != 0;
 }
 
-// Consecutive samples that move in one load or store.
+// Consecutive samples that move in loads or stores as wide as their size allows, up to 16 bytes.
 template <class T, int COUNT>
-struct alignas(COUNT * sizeof(T) < 16 ? COUNT * sizeof(T) : 16) Samples {
+struct alignas((COUNT * sizeof(T) | 16) & -(COUNT * sizeof(T) | 16)) Samples {
     T at[COUNT];
 };
 

@@ -8,6 +8,7 @@ from placement import noise
 from skimage import data, metrics
 
 import dctcodec as dc
+from dctcodec import squared_errors
 
 TYPES = [np.uint8, np.uint16, np.int16, np.float32, np.float64]
 VIEWS = {
@@ -74,14 +75,15 @@ def test_the_largest_errors_do_not_overflow(place, dtype):
 
 def test_a_sum_past_64_bits_is_right():
     sums = np.full(4, 65535**2 << 31, np.uint64)
-    assert dc.measures._mean(sums, 1 << 33) == 65535**2
+    assert squared_errors._mean(sums, 1 << 33) == 65535**2
 
 
 def test_parts_take_several_rounds_of_a_large_image(place, monkeypatch):
-    monkeypatch.setattr(dc.measures, "_MOST_PARTS", 3)
-    monkeypatch.setattr(dc.measures, "_plan_rows", dc.measures._plan_rows.__wrapped__)
+    monkeypatch.setattr(squared_errors, "_MOST_PARTS", 3)
+    monkeypatch.setattr(squared_errors, "_plan_rows", squared_errors._plan_rows.__wrapped__)
     a, b = pair((401, 503))
     assert dc.mse(place(a), place(b)) == squares(a, b).sum() / a.size
+    assert dc.mse(place(a), place(b), by="image") == [squares(a, b).sum() / a.size]
 
 
 @pytest.mark.parametrize(
@@ -114,6 +116,42 @@ def test_breakdowns(place, dtype):
     np.testing.assert_allclose(dc.mse(a, b, by="block"), blocks, 1e-12, strict=True)
     decibels = dc.psnr(a[1], b[1], 2, by="block")
     np.testing.assert_allclose(decibels, 10 * np.log10(4 / blocks[1]), 1e-12, strict=True)
+
+
+LAYOUTS = {
+    "packed": lambda x: x,
+    "unaligned": lambda x: np.pad(x, [(0, 0), (0, 0), (1, 2), (0, 0)])[:, :, 1:-2],
+    "planar": lambda x: x.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1),
+    "reversed": lambda x: x[:, ::-1, ::-1, ::-1].copy()[:, ::-1, ::-1, ::-1],
+}
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(
+    "shape", [(2, 19, 275, 3), (1, 9, 13, 4), (3, 3, 10, 1), (1, 14, 3, 2), (2, 8, 16, 7)]
+)
+def test_masked_breakdowns_of_every_layout(place, dtype, layout, shape):
+    a, b = pair(shape, dtype)
+    mask = noise((*shape[:3], 1)) & 0x81
+    counted = np.broadcast_to(mask != 0, shape)
+    errors = squares(a, b) * counted
+    operands = place(layout(a)), place(b), place(layout(mask))
+
+    def in_blocks(x):
+        rows = np.add.reduceat(x.sum(3), range(0, shape[1], 8), 1)
+        return np.add.reduceat(rows, range(0, shape[2], 8), 2)
+
+    for by, add in [
+        (None, np.sum),
+        ("channel", lambda x: x.sum((0, 1, 2))),
+        ("image", lambda x: x.sum((1, 2, 3))),
+        ("block", in_blocks),
+    ]:
+        with np.errstate(invalid="ignore"):
+            expected = add(errors) / add(counted)
+        tolerance = 1e-12 if a.dtype.kind == "f" else 0
+        np.testing.assert_allclose(dc.mse(*operands, by=by), expected, tolerance, strict=True)
 
 
 def test_luma_is_pillows(place):

@@ -24,32 +24,12 @@ template <class T> VECTORISED void sum_part(const TotalError& p, int64_t part) {
     reinterpret_cast<ErrorSum<T>*>(p.sums)[part] = sum;
 }
 
-template <class T> void sum_cell_row(const CellErrors& p, int64_t n, int64_t row) {
-    for (int64_t column = 0; column < p.cell_columns; ++column) {
-        const int64_t left = column * p.cell_width, right = lesser(left + p.cell_width, p.a.width);
-        for (int plane = 0; plane < p.planes; ++plane) {
-            CellError<T> total = {};
-            for (int64_t x = left; x < right; ++x)
-                add_column(p, n, row * p.cell_height, x, plane, total);
-            store_cell(p, n, row, column, plane, total);
-        }
-    }
-}
-
 }  // namespace
 
 STAGE total_error(const TotalError& p) {
     with_measured_type(p.a.type, [&](auto zero) {
         parallel_ranges(p.parts, 16, [&](int64_t part, int64_t end) {
             for (; part < end; ++part) sum_part<decltype(zero)>(p, part);
-        });
-    });
-}
-
-STAGE cell_errors(const CellErrors& p) {
-    with_measured_type(p.a.type, [&](auto zero) {
-        parallel_for(p.a.images * p.cell_rows, [&](int64_t i) {
-            sum_cell_row<decltype(zero)>(p, i / p.cell_rows, i % p.cell_rows);
         });
     });
 }
