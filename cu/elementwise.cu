@@ -1,5 +1,6 @@
 #include "elementwise.h"
 #include "gpu.cuh"
+#include "skewed_words.cuh"
 
 // PLAIN says that there is no mask, and that a lane loads all its runs at once.
 template <class In, class Out, bool PLAIN, int PIECE_BYTES = ELEMENTWISE_PIECE_BYTES>
@@ -13,16 +14,6 @@ struct Operands : OperandRows {
 
     using OperandRows::OperandRows;
 
-    template <class T>
-    static INLINE Run<T> load(const uint8_t* row, int i) {
-        return *reinterpret_cast<const Run<T>*>(reinterpret_cast<const T*>(row) + i);
-    }
-
-    INLINE bool are_aligned() const {
-        return (uintptr_t(a) | uintptr_t(b)) % sizeof(Run<In>) == 0 &&
-               uintptr_t(out) % sizeof(Run<Out>) == 0;
-    }
-
     // A bit for each sample of a run. Each pixel's mask is read once.
     INLINE uint32_t allowed_in_run(const Elementwise& p, int start) const {
         uint32_t bits = 0;
@@ -31,7 +22,7 @@ struct Operands : OperandRows {
             const SamplePlace place = place_of(start, C);
             const uint8_t* pixel = mask + place.x * p.mask.column_stride;
 #pragma unroll
-            for (int i = 0; i < RUN + (RUN % C ? C - 1 : 0); i += C, pixel += p.mask.column_stride)
+            for (int i = 0; i < RUN + C - 1; i += C, pixel += p.mask.column_stride)
                 if ((i < RUN || i < RUN + place.channel) && *pixel) bits |= ((1 << C) - 1) << i;
             bits >>= place.channel;
         });
@@ -44,13 +35,18 @@ struct Operands : OperandRows {
         Run<Out> kept[RUNS] = {};
         uint32_t allowed[RUNS] = {};
         const auto start = [&](int r) { return begin + (r * WARP + lane()) * RUN; };
+        const In *const a_run = reinterpret_cast<In*>(a), *const b_run = reinterpret_cast<In*>(b);
+        const uintptr_t addresses = uintptr_t(a_run + begin) | uintptr_t(b ? b_run + begin : 0);
+        with_run_loader<In, RUN>(addresses, [&](auto load) {
 #pragma unroll
-        for (int r = 0; r < RUNS; ++r) {
-            if (start(r) >= end) continue;
-            first[r] = load<In>(a, start(r));
-            if (p.b.data) second[r] = load<In>(b, start(r));
-            if (!PLAIN && p.keeps) kept[r] = load<Out>(out, start(r));
-        }
+            for (int r = 0; r < RUNS; ++r) {
+                if (start(r) >= end) continue;
+                first[r] = load(a_run + start(r));
+                if (p.b.data) second[r] = load(b_run + start(r));
+                if (!PLAIN && p.keeps)
+                    kept[r] = *reinterpret_cast<Run<Out>*>(reinterpret_cast<Out*>(out) + start(r));
+            }
+        });
         if (!PLAIN && p.mask.data)
 #pragma unroll
             for (int r = 0; r < RUNS; ++r)
@@ -76,11 +72,15 @@ struct Operands : OperandRows {
         }
     }
 
-    // For tails and any strides. Neighbouring lanes take neighbouring samples.
+    // For the ends of rows, and any strides. Neighbouring lanes take neighbouring samples, and
+    // those past the row's end are at its start.
     INLINE void operate_on_samples(const Elementwise& p, int begin, int end) const {
 #pragma unroll 1
         for (int start = begin + lane(); start < end; start += IN_FLIGHT * WARP) {
-            const auto sample = [&](int k) { return lesser(start + k * WARP, end - 1); };
+            const auto sample = [&](int k) {
+                const uint32_t i = lesser(start + k * WARP, end - 1);
+                return lesser<uint32_t>(i, i - row_samples(p.out));
+            };
             float x[IN_FLIGHT], y[IN_FLIGHT];
             bool allowed[IN_FLIGHT];
 #pragma unroll
@@ -100,15 +100,21 @@ struct Operands : OperandRows {
         }
     }
 
-    // A warp takes a piece of a row.
+    // A warp takes a piece of a row. Packed pieces start where `out` is aligned, and the first also
+    // takes what that leaves at both ends.
     INLINE void operate_on_piece(const Elementwise& p, uint32_t piece) const {
-        const int begin = piece * PIECE, end = lesser(begin + PIECE, row_samples(p.out));
-        const int tail = p.has_packed_rows && are_aligned() ? end & -RUN : begin;
+        const int length = row_samples(p.out);
+        const int to_aligned = -uint32_t(uintptr_t(out)) % sizeof(Run<Out>) / sizeof(Out);
+        const int head = lesser(to_aligned, length), tail = head + (length - head & -RUN);
+        const int begin = piece * PIECE, end = lesser(begin + PIECE, length);
+        const bool is_packed = PLAIN || p.has_packed_rows;
         // First, or the runs would have fewer registers.
-        if (UNLIKELY(tail < end)) operate_on_samples(p, tail, end);
+        if (UNLIKELY(!is_packed || !piece))
+            operate_on_samples(p, is_packed ? tail : begin, is_packed ? length + head : end);
+        if (!is_packed) return;
 #pragma unroll 1
         for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
-            if (begin + i < tail) operate_on_runs(p, begin + i, tail);
+            if (head + begin + i < tail) operate_on_runs(p, head + begin + i, tail);
     }
 };
 

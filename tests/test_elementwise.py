@@ -181,3 +181,20 @@ def test_one_gpu_operand_puts_the_result_on_the_gpu(to_device):
     result = elementwise("add", a, to_device(a))
     assert isinstance(result, dc.DeviceArray)
     assert_same(result, expected("add", a, a))
+
+
+@every_type
+@every_result_type
+@pytest.mark.parametrize(("width", "channels"), [(1, 3), (5, 2), (345, 3), (513, 4), (2049, 1)])
+def test_rows_start_at_every_alignment(place, dtype, result_type, width, channels):
+    def skewed(dtype, seed):
+        rows = samples((17, width * channels + 2 * seed + 1), dtype, seed)
+        return rows[:, seed + 1 : seed + 1 + width * channels].reshape(17, width, channels)
+
+    a, b, before = skewed(dtype, 0), skewed(dtype, 1), skewed(result_type, 2)
+    sums, mask = expected("add", a, b, result_type), mask_for(a)
+    assert_same(elementwise("add", place(a), place(b), dtype=result_type), sums)
+    row = elementwise("add", place(a[1:2]), place(b[1:2]), out=place(skewed(result_type, 2)[1:2]))
+    assert_same(row, sums[1:2])
+    out = elementwise("add", place(a), place(b), place(mask), place(skewed(result_type, 2)))
+    assert_same(out, where(mask, sums, before))
