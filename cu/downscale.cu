@@ -78,11 +78,10 @@ INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
     __syncthreads();
 }
 
-// Which sample of a tile's row is pixel k of a segment. Spare slots repeat the last pixel.
-INLINE int source_sample(const FilterJob& job, const SegmentedTile& tile,
-                         const DownscaleMemory& shared, SamplePlace segment, int k) {
-    const int x = shared.column_starts[lesser<int>(segment.x, tile.width)] + k;
-    return lesser(x, tile.source.width - 1) * int(job.source.channels) + segment.channel;
+// Which sample of a tile's row is pixel k of a segment.
+INLINE SamplePlace source_sample(const SegmentedTile& tile, const DownscaleMemory& shared,
+                                 SamplePlace segment, uint32_t k) {
+    return {shared.column_starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
 template <class T>
@@ -96,7 +95,7 @@ template <class T, int CELL>
 struct HeldLine {
     static constexpr int RUN = STREAM_SLOTS / CELL, SLOTS = RUN * CELL;
 
-    int samples[SLOTS];
+    SamplePlace samples[SLOTS];
     Weights weights[SLOTS];
     int channels, end;  // of the warp's segments, from this lane's first
     uint8_t* target;
@@ -110,7 +109,7 @@ struct HeldLine {
         for (int i = 0; i < SLOTS; ++i) {
             SamplePlace segment = place_of(i / CELL * WARP + lane(), channels);
             segment.x += left;
-            samples[i] = source_sample(job, tile, shared, segment, i % CELL);
+            samples[i] = source_sample(tile, shared, segment, i % CELL);
             weights[i] = shared.column_weights[segment.x * CELL + i % CELL];
         }
     }
@@ -145,7 +144,7 @@ template <class T>
 struct SharedLine {
     static constexpr int SLOTS = STREAM_SLOTS;
 
-    int samples[SLOTS];
+    SamplePlace samples[SLOTS];
     DownscaleMemory& shared;
     int length;  // of the tile's rows, in samples
     uint8_t* target;
@@ -157,7 +156,7 @@ struct SharedLine {
         for (int i = 0; i < SLOTS; ++i) {
             const int slot = i * STREAM_THREADS + threadIdx.x, run = (slot + 0.5f) * per_slot;
             const SamplePlace segment = place_of(run, job.source.channels);
-            samples[i] = source_sample(job, tile, shared, segment, slot - run * job.x.cell);
+            samples[i] = source_sample(tile, shared, segment, slot - run * job.x.cell);
         }
     }
 

@@ -15,10 +15,9 @@ struct HeldCells {
     const FilterJob& job;
     const Tile& tile;
 
-    INLINE int sample(int slot) const {
+    INLINE SamplePlace sample(int slot) const {
         const SamplePlace cell = place_of(own(slot / CELL), job.source.channels);
-        const int x = lesser<int>(cell.x, tile.width - 1) * CELL + slot % CELL;
-        return x * int(job.source.channels) + cell.channel;
+        return {cell.x * CELL + slot % CELL, cell.channel};
     }
 
     INLINE void finish_row(const typename F::Total (&line)[SLOTS], int down,
@@ -45,7 +44,9 @@ struct SharedCells {
     const Tile& tile;
     typename F::Total* line;
 
-    INLINE int sample(int slot) const { return slot * STREAM_THREADS + threadIdx.x; }
+    INLINE SamplePlace sample(int slot) const {
+        return place_of(slot * STREAM_THREADS + threadIdx.x, job.source.channels);
+    }
 
     // A gap after every 32 entries spreads the windows' starts over the banks.
     static INLINE uint32_t padded(uint32_t i) { return i + i / WARP; }

@@ -22,30 +22,41 @@ INLINE void with_held_cell(int cell, const Visit& visit) {
     visit(std::integral_constant<int, LEAST>());
 }
 
-// The source's rows must be packed.
+// It copies all the bytes that a row of the region spans, so pixels may have gaps or be reversed.
 template <class T>
 struct RowStream {
     static constexpr uint32_t ROWS = 16 / sizeof(T), HALF = ROWS / 2;
     static constexpr int LONGEST = STREAM_SAMPLES * sizeof(T) + 16;  // in bytes, with any skew
 
     Ring& ring;
-    uintptr_t corner;
+    uintptr_t corner;  // the lowest address in the first row
     int64_t row_stride;
-    int bytes, height;
+    int column_stride, channel_stride;
+    int before;  // how far `corner` is before the first sample
+    int bytes, width, height;
     uint32_t pitch;  // gives each row in the ring the skew that it has in the source
 
     INLINE RowStream(const Tensor& source, uint32_t image, const Region& region, Ring& ring)
         : ring(ring),
-          corner(uintptr_t(element<uint8_t>(source, image, region.top, region.left, 0))),
           row_stride(source.row_stride),
-          bytes(region.width * int(source.column_stride)),
+          column_stride(source.column_stride),
+          channel_stride(source.channel_stride),
+          width(region.width),
           height(region.height),
           pitch(LONGEST + uint32_t(row_stride) % 16) {
+        const int across = (width - 1) * column_stride;
+        const int within = (source.channels - 1) * channel_stride;
+        before = greater(-across, 0) + greater(-within, 0);
+        bytes = abs(across) + abs(within) + sizeof(T);
+        corner = uintptr_t(element<uint8_t>(source, image, region.top, region.left, 0)) - before;
         start_loading(0);
     }
 
-    // Where sample i of the region is, in each row that `for_each_half` gives.
-    INLINE int offset_of(int i) const { return i * sizeof(T) + uint32_t(corner) % 16; }
+    // Where a sample is, in each row that `for_each_half` gives. The region's last pixel repeats.
+    INLINE int offset_of(SamplePlace place) const {
+        return lesser<int>(place.x, width - 1) * column_stride + place.channel * channel_stride +
+               before + uint32_t(corner) % 16;
+    }
 
     // Calls visit(top, bottom, first row) for a few rows at a time, which are `pitch` apart.
     template <class Visit>
@@ -66,7 +77,7 @@ struct RowStream {
         for (int first = 0; first < HALF; first += STREAM_THREADS / LANES) {
             const uint32_t y = top + first + threadIdx.x / LANES;
             const uintptr_t from = corner + own + y * row_stride;
-            const uint32_t to = offset_of(0) + own + y % ROWS * pitch;
+            const uint32_t to = uint32_t(corner) % 16 + own + y % ROWS * pitch;
             const int wanted = y < height ? int(to % 16) + bytes - own : 0;
 #pragma unroll
             for (int i = 0; i < LONGEST; i += 16 * LANES)

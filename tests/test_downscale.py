@@ -68,10 +68,13 @@ def test_the_widest_window(check, columns, kernel):
         lambda x: x[::-1, ::-1],
         lambda x: x[:, 1::2, 5:-3],
         lambda x: np.broadcast_to(x[:1, :1], x.shape),
+        lambda x: x[..., ::-1],
+        lambda x: x[:, :, ::-1, :2],
+        lambda x: x[:, :, ::2],
     ],
-    ids=["batch", "upside down", "crop", "repeated"],
+    ids=["batch", "upside down", "crop", "repeated", "BGR", "mirrored, with gaps", "stepped"],
 )
-def test_rows_may_have_any_pitch(check, dtype, view):
+def test_rows_may_have_any_pitch_and_pixels_any_order(check, dtype, view):
     assert check(view(samples((3, 70, 211, 3), dtype)), (90, 20)) == "downscale"
 
 
@@ -89,7 +92,8 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
         (np.s_[:], (700, 10), "antialias", "resample"),
         (np.s_[:], (100, 41), "antialias", "resample"),
         (np.s_[:], (100, 5), "supersample", "resample"),
-        (np.s_[:, ::-1], (100, 10), "antialias", "resample"),
+        (np.s_[:, ::-1], (100, 10), "antialias", "downscale"),
+        (np.s_[:, ::9], (30, 10), "antialias", "resample"),
         (np.s_[:, :99], (50, 10), "antialias", "resample"),
         (np.s_[:], (700, 40), "antialias", "bilinear"),
         (np.s_[:], (250, 15), "bilinear", "downscale"),
@@ -97,3 +101,12 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
 )
 def test_each_geometry_has_its_kernel(check, view, size, method, kernel):
     assert check(samples((40, 600), "uint8")[view], size, method) == kernel
+
+
+@every_type
+@pytest.mark.parametrize("gap", [2, 3, 8, -5])
+@pytest.mark.parametrize("step", [1, 1.5, 2, 5.9, 8, 16, 30.5])
+def test_pixels_with_gaps_fill_the_ring_to_the_brim(check, dtype, gap, step):
+    size = int(1700 / step), 3
+    image = samples((7, (round(size[0] * step) - 1) * abs(gap) + 1), dtype)[:, ::gap]
+    assert check(image, size) == "downscale"

@@ -13,6 +13,7 @@ from dctcodec.backends import Kernel, Queue, choose, cuda_backend
 from dctcodec.backends.plan import Plan
 from dctcodec.ops.decimation import copy_packed
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
+from dctcodec.ops.planes import empty_result
 from dctcodec.ops.plans import GPU_BACKENDS, Launch, make, plan_for, run, stand_in
 from dctcodec.structs import Struct, constant, enumeration
 from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
@@ -71,9 +72,11 @@ def elementwise(
     given = None if out is None else _as_out(out, a, dtype)
     on_gpu = on_device(*images, mask, given)
     with choose(backend, on_gpu).queue() as queue:
-        target = queue.empty(a.shape, result_type) if given is None else queue.read(given)
         operands = queue.read_all(images) + ([] if mask is None else [read_mask(queue, mask, a)])
-        if given is not None:
+        if given is None:
+            target = empty_result(queue, operands[0], a.shape, result_type)
+        else:
+            target = queue.read(given)
             operands = [_apart_from(queue, image, target) for image in operands]
         outside = None if mask is None else "zero" if given is None else "kept"
         run(queue, _plan, (outside,), *operands, target, ending=formula)

@@ -8,7 +8,7 @@ from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
 from dctcodec.ops.plans import Launch
 from dctcodec.ops.separable import Footprint, pack_axis
-from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream
+from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc
 
@@ -20,15 +20,17 @@ _LONGEST_SIDE = 1 << 20  # past this, rounding could make a segment longer than 
 
 
 def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch | None:
+    if not can_stream(source):
+        return None
     _, source_height, source_width, channels = nhwc(source.shape)
     _, height, width, _ = nhwc(target.shape)
     x, y = footprint(source_width, width), footprint(source_height, height)
     cell_x, columns = _columns(x.step, channels)
+    columns = min(columns, int((ring_pixels(source) - 1) / max(x.step, 1)) - 1)
     cell_y = math.ceil(y.step)
     most_rows = min(_ROW_WEIGHTS // cell_y - 1, _MOST_ROWS)
     if (
-        not can_stream(source)
-        or min(x.step, y.step, columns, most_rows) < 1  # it enlarges, or a window is too large
+        min(x.step, y.step, columns, most_rows) < 1  # it enlarges, or a window is too large
         or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
         or max(source_width, source_height) > _LONGEST_SIDE
     ):

@@ -10,6 +10,7 @@ import numpy as np
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
 from dctcodec.backends.plan import NOWHERE, Plan
+from dctcodec.ops.planes import as_planes, empty_result, has_even_planes, is_planar, result_strides
 from dctcodec.tensors import remembered
 
 type Launch = tuple[Kernel, int, bytes]  # the arguments of Queue.run
@@ -21,9 +22,14 @@ GPU_BACKENDS = "auto", "cuda"  # the names that go with GPU arrays
 
 @remembered
 def plan_for(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
-    """The arrays are the inputs and then the target, which is packed if it has no strides."""
-    stand_ins = list(map(stand_in, arrays))
-    return Plan(*planner(*settings, *stand_ins), stand_ins)
+    """The arrays are the inputs and then the target, which is a new result if it has no strides."""
+    shape, strides, dtype = arrays[-1]
+    inputs = list(map(stand_in, arrays[:-1]))
+    target = stand_in((shape, strides or result_strides(inputs[0], shape, dtype), dtype))
+    seen = given = [*inputs, target]
+    if is_planar(inputs[0]) and is_planar(target) and all(map(has_even_planes, given)):
+        seen = list(map(as_planes, given))
+    return Plan(*planner(*settings, *seen), given)
 
 
 def stand_in(array: Geometry) -> DeviceArray:
@@ -47,11 +53,12 @@ def make(
     backend: str,
     ending: bytes = b"",
 ) -> Array:
-    """Runs a stage into a new, packed array, which lives where the source does."""
+    """Runs a stage into a new array, which lives where the source does."""
     if isinstance(source, DeviceArray) and backend in GPU_BACKENDS:
         plan = plan_for(planner, settings, geometry(source), (shape, (), dtype))
         return cuda_backend().make(plan, ending, (source,))
     with choose(backend, on_device(source)).queue() as queue:
-        target = queue.empty(shape, dtype)
-        run(queue, planner, settings, queue.read(source), target, ending=ending)
+        source = queue.read(source)
+        target = empty_result(queue, source, shape, dtype)
+        run(queue, planner, settings, source, target, ending=ending)
         return queue.download(target)

@@ -12,11 +12,12 @@ from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.backends.plan import Plan
 from dctcodec.ops.cells import MOST_SHARES, Cut, cut_cells, has_small_cells, whole_cells
 from dctcodec.ops.images import Size, as_image, as_size, crop, look_up, resized_shape, size_of
+from dctcodec.ops.planes import empty_result
 from dctcodec.ops.plans import Launch, make, plan_for, run, stand_in
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
-from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream
+from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import deliver, nhwc, remembered, tensor
+from dctcodec.tensors import deliver, has_packed_rows, nhwc, remembered, tensor
 
 _POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "Halving")
 _POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
@@ -55,8 +56,9 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
         return make(_pool_small_cells, (reduction,), image, shape, image.dtype, backend)
     on_gpu = on_device(image)
     with choose(backend, on_gpu).queue() as queue:
-        target = queue.empty(shape, image.dtype)
-        _pool(queue, reduction, queue.read(image), target)
+        image = queue.read(image)
+        target = empty_result(queue, image, shape, image.dtype)
+        _pool(queue, reduction, image, target)
         return deliver(queue, target, on_gpu)
 
 
@@ -84,14 +86,15 @@ def _plan_in_pieces(reduction: int, source: Geometry, target: Geometry) -> tuple
     totals = np.dtype(np.float32 if image.dtype.kind == "f" else np.int32)
     pieces = resized_shape(image, cut.pieces), (), totals
     first = plan_for(_pool_pieces, (reduction, cut), source, pieces)
-    return first, plan_for(_combine_pieces, (reduction, cut, size_of(image)), pieces, target)
+    settings = reduction, cut, size_of(image)
+    return first, plan_for(_combine_pieces, settings, geometry(first.target), target)
 
 
 def _pool_small_cells(reduction: int, source: Array, target: Array) -> Launch:
     (width, height), (columns, rows) = size_of(source), size_of(target)
     images, _, _, channels = nhwc(target.shape)
-    is_aligned = source.strides[source.ndim == 4] % 16 == 0
-    if (width, height) != (2 * columns, 2 * rows) or (can_stream(source) and not is_aligned):
+    is_wide = source.strides[source.ndim == 4] % 16 == 0 and has_packed_rows(*geometry(source))
+    if (width, height) != (2 * columns, 2 * rows) or (can_stream(source) and not is_wide):
         cell = width // columns, height // rows
         return _filter(_POOL_CELLS, reduction, (whole_cells, whole_cells), cell, source, target)
     samples = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)  # for each thread
@@ -116,11 +119,11 @@ def _filter(
     x, y = footprints[0](source_width, width), footprints[1](source_height, height)
     axes = pack_axis(x, cell[0], source_width, width), pack_axis(y, cell[1], source_height, height)
     if kernel is _POOL_CELLS and cell[0] <= MOST_HELD:
-        columns = SLOTS // cell[0] * THREADS // channels
+        columns = min(SLOTS // cell[0] * THREADS // channels, ring_pixels(source) // cell[0])
         has_remainder = source_width > width * cell[0]  # its cell then has tiles of its own
         across = math.ceil((width - has_remainder) / columns) + has_remainder
     else:
-        columns = x.windows_in(THREADS * SLOTS // channels)
+        columns = x.windows_in(ring_pixels(source))
         across = math.ceil(width / columns)
     rows = max(int(_SOURCE_ROWS[kernel] / y.step), 1)
     job, tiles = plan_stream(source, target, axes, columns, across, rows, _RESIDENT)

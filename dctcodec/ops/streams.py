@@ -4,22 +4,35 @@ from __future__ import annotations
 
 import math
 
-from dctcodec.arrays import Array, geometry
+from dctcodec.arrays import Array
 from dctcodec.structs import Struct, constant
-from dctcodec.tensors import has_packed_rows, nhwc, tensor
+from dctcodec.tensors import nhwc, tensor
 
 MULTIPROCESSORS = 132  # of a large GPU
 THREADS = constant("STREAM_THREADS")
 SLOTS = constant("STREAM_SLOTS")
 MOST_HELD = constant("STREAM_MOST_HELD")
 
+_WIDEST_PIXEL = 8  # in samples, gaps included
 _JOB = Struct("FilterJob")
 
 
 def can_stream(source: Array) -> bool:
-    """Whether its rows are packed, and long enough to keep a good part of the threads busy."""
+    """Whether its pixels lie close together, in rows that keep a good part of the threads busy."""
     _, _, width, channels = nhwc(source.shape)
-    return has_packed_rows(*geometry(source)) and 3 * width * channels >= THREADS * SLOTS
+    size, column = source.dtype.itemsize, _column_stride(source)
+    channel = abs(source.strides[-1]) if channels > 1 else size
+    is_close = size <= channel and channels * channel <= column <= _WIDEST_PIXEL * size
+    return is_close and 3 * width >= ring_pixels(source)
+
+
+def ring_pixels(source: Array) -> int:
+    """How many fit a row of the ring."""
+    return THREADS * SLOTS * source.dtype.itemsize // _column_stride(source)
+
+
+def _column_stride(source: Array) -> int:
+    return abs(source.strides[1 + (source.ndim == 4)])
 
 
 def plan_stream(

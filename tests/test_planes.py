@@ -1,0 +1,67 @@
+"""Images whose channels are planes give planar results, with the values that packed ones give."""
+
+import numpy as np
+import pytest
+from sample_images import assert_same, every_type, samples
+
+from dctcodec import ops
+
+SHAPE = 2, 70, 531, 3
+MASK = samples(SHAPE[:3], "uint8") > 99
+
+
+def mask_for(image):
+    return MASK if image.ndim == 4 else MASK[0]
+
+
+OPERATIONS = {
+    "bilinear": lambda x: ops.resize(x, (600, 33)),
+    "antialias": lambda x: ops.resize(x, (100, 33), "antialias"),
+    "one pixel": lambda x: ops.resize(x, (1, 1), "antialias"),
+    "decimate": ops.decimate,
+    "pool": lambda x: ops.pool(x, (177, 35)),
+    "pool in pieces": lambda x: ops.pool(x, (1, 1)),
+    "pool with a remainder": lambda x: ops.pool(x, (270, 3)),
+    "convert": lambda x: ops.elementwise("convert", x, dtype="float32"),
+    "pair": lambda x: ops.elementwise("add", x, x),
+    "with a packed image": lambda x: ops.elementwise("add", x, samples(x.shape, x.dtype, 1)),
+    "one mask": lambda x: ops.elementwise("add", x, 3, MASK[0]),
+    "a mask for each": lambda x: ops.elementwise("add", x, 3, mask_for(x)),
+}
+every_operation = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+
+
+def planar(image):
+    return np.moveaxis(np.moveaxis(image, -1, -3).copy(), -3, -1)
+
+
+@every_operation
+@every_type
+@pytest.mark.parametrize(
+    "part", [np.s_[:], np.s_[1], np.s_[0, ::-1, :, ::-1]], ids=["NCHW", "CHW", "reversed"]
+)
+def test_planes_give_planes(place, operation, dtype, part):
+    image = planar(samples(SHAPE, dtype))[part]
+    result = np.asarray(operation(place(image)))
+    assert_same(result, operation(image.copy()))
+    assert np.moveaxis(result, -1, -3).flags.c_contiguous
+
+
+@every_operation
+def test_some_planes_of_a_batch_give_packed_pixels(place, operation):
+    image = planar(samples(SHAPE, "uint8"))[..., :2]
+    result = np.asarray(operation(place(image)))
+    assert_same(result, operation(image.copy()))
+    assert result.flags.c_contiguous
+
+
+def test_planes_run_on_the_kernels_for_packed_rows(cuda, launched):
+    ops.resize(planar(samples(SHAPE, "uint8")), (100, 33), "antialias", backend="cuda")
+    assert launched == ["downscale"]
+
+
+@pytest.mark.parametrize("lay_out", [planar, np.copy])
+def test_out_keeps_its_layout(place, lay_out):
+    image = samples(SHAPE, "uint8")
+    out = place(lay_out(np.zeros_like(image)))
+    assert_same(ops.elementwise("convert", place(planar(image)), out=out), image)
