@@ -31,7 +31,7 @@ struct Operands : OperandRows {
 
     // A lane takes runs of samples, and issues all its loads before it uses any.
     INLINE void operate_on_runs(const Elementwise& p, int begin, int end) const {
-        Run<In> first[RUNS] = {}, second[RUNS] = {};
+        Run<In> first[RUNS], second[RUNS];
         Run<Out> kept[RUNS] = {};
         uint32_t allowed[RUNS] = {};
         const auto start = [&](int r) { return begin + (r * WARP + lane()) * RUN; };
@@ -40,10 +40,9 @@ struct Operands : OperandRows {
         with_run_loader<In, RUN>(addresses, [&](auto load) {
 #pragma unroll
             for (int r = 0; r < RUNS; ++r) {
-                if (start(r) >= end) continue;
-                first[r] = load(a_run + start(r));
-                if (p.b.data) second[r] = load(b_run + start(r));
-                if (!PLAIN && p.keeps)
+                first[r] = load(a_run + start(r), start(r) < end);
+                second[r] = load(b_run + start(r), start(r) < end && p.b.data);
+                if (!PLAIN && p.keeps && start(r) < end)
                     kept[r] = *reinterpret_cast<Run<Out>*>(reinterpret_cast<Out*>(out) + start(r));
             }
         });

@@ -4,8 +4,10 @@
 #include "gpu.cuh"
 #include "skewed_words.cuh"
 
-template <class T>
-constexpr int ROWS_IN_FLIGHT = sizeof(T) < 8 ? 4 : 2;
+template <class Pass>
+constexpr int ROWS_IN_FLIGHT = Pass::CHANNELS == 1                 ? 8
+                               : sizeof(typename Pass::Sample) < 8 ? 4
+                                                                   : 2;
 
 template <class T>
 constexpr int GROUP = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
@@ -65,12 +67,16 @@ struct Column {
         if constexpr (PIXELS > 1 && PIXELS == GROUP<T>) {
             const bool is_whole = width == PIXELS && height == ROWS;
             if (is_whole && t.column_stride == sizeof(T)) {
+                const uintptr_t addresses =
+                    uintptr_t(row) | t.row_stride | (C > 1 ? t.channel_stride : 0);
+                return with_run_loader<T, PIXELS>(addresses, [&](auto load) {
 #pragma unroll
-                for (int r = 0; r < ROWS; ++r, row += t.row_stride)
+                    for (int r = 0; r < ROWS; ++r, row += t.row_stride)
 #pragma unroll
-                    for (int c = 0; c < C; ++c)
-                        words[r][c] = load_words<1, sizeof(T)>(row + c * t.channel_stride).at[0];
-                return;
+                        for (int c = 0; c < C; ++c)
+                            words[r][c] =
+                                load(reinterpret_cast<const T*>(row + c * t.channel_stride)).at[0];
+                });
             }
             if (is_whole && C > 1 && has_packed_rows<T>(t)) {
 #pragma unroll
@@ -104,7 +110,7 @@ INLINE uint32_t flag_bytes(uint32_t x) {
 template <class Pass, class T = typename Pass::Sample>
 INLINE int add_column(const ErrorParts& p, Pass pass, int64_t image, int64_t top, int64_t left,
                       ErrorSum<T> (&sums)[Pass::PLANES]) {
-    constexpr int ROWS = ROWS_IN_FLIGHT<T>, C = Pass::CHANNELS;
+    constexpr int ROWS = ROWS_IN_FLIGHT<Pass>, C = Pass::CHANNELS;
     Word<T> a[ROWS][C] = {}, b[ROWS][C] = {};
     uint32_t mask[ROWS][1] = {};
     const Column<GROUP<T>, ROWS> column(p.a, image, top, left);
@@ -164,7 +170,7 @@ INLINE void sum_part(const ErrorParts& p, Pass pass) {
         ErrorSum<T> sums[Pass::PLANES] = {}, block = 0;
         int pixels = 0;
 #pragma unroll 1
-        for (int y = 0; y < height; y += ROWS_IN_FLIGHT<T>)
+        for (int y = 0; y < height; y += ROWS_IN_FLIGHT<Pass>)
             pixels += add_column(p, pass, image, top + y, left, sums);
         count += pixels;
 #pragma unroll
@@ -182,6 +188,6 @@ INLINE void sum_part(const ErrorParts& p, Pass pass) {
     if (threadIdx.x == 0) p.counts[blockIdx.x] = count;
 }
 
-KERNEL(ERROR_PART_THREADS, 3) error_parts(const ErrorParts p) {
+KERNEL(ERROR_PART_THREADS, 5) error_parts(const ErrorParts p) {
     for_each_pass(p, [&](auto pass) { sum_part(p, pass); });
 }

@@ -6,7 +6,7 @@
 #include "squared_error.h"
 
 constexpr int ERROR_BLOCK = 8;  // pixels on each side
-constexpr int ERROR_PART_THREADS = 256;
+constexpr int ERROR_PART_THREADS = 128;
 
 struct ErrorParts {
     Tensor a;

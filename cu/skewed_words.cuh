@@ -34,12 +34,18 @@ INLINE Samples<uint32_t, COUNT> load_words(const void* address, int wanted = 4 *
     return words;
 }
 
-// Calls visit(load), where load(address) gives a run of COUNT samples. `addresses` has the low bits
-// of all that it will be given, which say how wide the loads can be.
+// Calls visit(load), where load(address, wanted) gives a run of COUNT samples, or zeros. A branch
+// around it would wait for the run before the next load began. `addresses` has the low bits of all
+// that it will be given, which say how wide the loads can be.
 template <class T, int COUNT, class Visit>
 INLINE void with_run_loader(uintptr_t addresses, const Visit& visit) {
     constexpr int BYTES = COUNT * sizeof(T);
     if (UNLIKELY(addresses % BYTES))
-        visit([](const T* address) { return load_words<BYTES / 4, sizeof(T)>(address); });
-    else visit([](const T* address) { return load_words<BYTES / 4, BYTES>(address); });
+        visit([](const T* address, bool wanted = true) {
+            return load_words<BYTES / 4, sizeof(T)>(address, wanted ? BYTES : -BYTES);
+        });
+    else
+        visit([](const T* address, bool wanted = true) {
+            return wanted ? load_words<BYTES / 4, BYTES>(address) : Words<T, COUNT>();
+        });
 }

@@ -22,12 +22,14 @@ template <class T> INLINE ErrorSum<T> vector_error(const Vector& a, const Vector
 template <class T> INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
     constexpr int LOADS = ERROR_PIECE_BYTES / 16 / WARP, IN_VECTOR = 16 / sizeof(T);
     const int vectors = piece.count / IN_VECTOR;
-    Vector a[LOADS] = {}, b[LOADS] = {};
+    Vector a[LOADS], b[LOADS];
     with_run_loader<T, IN_VECTOR>(uintptr_t(piece.a) | uintptr_t(piece.b), [&](auto load) {
 #pragma unroll
-        for (int i = 0; i < LOADS; ++i)
-            if (const int own = i * WARP + lane(); own < vectors)
-                a[i] = load(piece.a + own * IN_VECTOR), b[i] = load(piece.b + own * IN_VECTOR);
+        for (int i = 0; i < LOADS; ++i) {
+            const int own = i * WARP + lane();
+            a[i] = load(piece.a + own * IN_VECTOR, own < vectors);
+            b[i] = load(piece.b + own * IN_VECTOR, own < vectors);
+        }
     });
     ErrorSum<T> sum = 0;
 #pragma unroll

@@ -29,7 +29,8 @@ _PIECE_BYTES = constant("ERROR_PIECE_BYTES")
 _PIECES_AT_ONCE = constant("TOTAL_ERROR_THREADS") // 32
 _BLOCK = constant("ERROR_BLOCK")
 _COLUMNS_AT_ONCE = constant("ERROR_PART_THREADS")
-_MOST_PARTS = 1056  # enough to fill a GPU, and few enough to add up in a microsecond
+# Whole waves of thread blocks on a large GPU, and few enough to add up in a microsecond.
+_MOST_PARTS = {_TOTAL_ERROR: 1056, _ERROR_PARTS: 1320}
 
 
 def mean_error(
@@ -100,7 +101,7 @@ def _plan_rows(shape: Shape, a: Shape, b: Shape, dtype: np.dtype[Any]) -> _RowPl
     images, height, width, channels = nhwc(shape)
     pieces_in_row = -(-width * channels * size // _PIECE_BYTES)
     pieces = images * height * pieces_in_row
-    parts = _count_parts(1, -(-pieces // _PIECES_AT_ONCE))
+    parts = _count_parts(_TOTAL_ERROR, 1, -(-pieces // _PIECES_AT_ONCE))
     layouts = layout(shape, a, dtype), layout(shape, b, dtype)
     return _RowPlan(layouts, samples, parts, pieces, pieces_in_row)
 
@@ -134,7 +135,7 @@ def _part_errors(
     images, height, width, channels = nhwc(a.shape)
     down, across = -(-height // _BLOCK), -(-width // _BLOCK)
     columns = down * across * _BLOCK * min(a.dtype.itemsize, 4) // 4  # a word wide
-    parts = _count_parts(images, -(-columns // _COLUMNS_AT_ONCE))
+    parts = _count_parts(_ERROR_PARTS, images, -(-columns // _COLUMNS_AT_ONCE))
     shape = (1 if luma else channels) + 1, images, parts
     results = queue.mailbox(8 * math.prod(shape)).view(np.uint64).reshape(shape)
     sums, counts = results[1:].view(SUM_TYPES[a.dtype]), results[0]
@@ -157,7 +158,7 @@ def _part_errors(
     return sums, counts, on_host
 
 
-def _count_parts(images: int, steps: int) -> int:
+def _count_parts(kernel: Kernel, images: int, steps: int) -> int:
     """How many parts share the steps of each image, so that all have as much to do."""
-    rounds = -(-images * steps // _MOST_PARTS)
+    rounds = -(-images * steps // _MOST_PARTS[kernel])
     return -(-steps // rounds)

@@ -79,7 +79,7 @@ def test_a_sum_past_64_bits_is_right():
 
 
 def test_parts_take_several_rounds_of_a_large_image(place, monkeypatch):
-    monkeypatch.setattr(squared_errors, "_MOST_PARTS", 3)
+    monkeypatch.setattr(squared_errors, "_MOST_PARTS", dict.fromkeys(squared_errors._MOST_PARTS, 3))
     monkeypatch.setattr(squared_errors, "_plan_rows", squared_errors._plan_rows.__wrapped__)
     a, b = pair((401, 503))
     assert dc.mse(place(a), place(b)) == squares(a, b).sum() / a.size
