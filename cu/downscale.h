@@ -1,6 +1,13 @@
-// The limits that Python plans the tiles of downscale.cu by.
+// The limits that Python plans the tiles of segments.cuh by.
 #pragma once
 
 constexpr int DOWNSCALE_ROW_WEIGHTS = 448;  // for a tile's segments of rows, `cell` for each
 constexpr int DOWNSCALE_MOST_ROWS = 127;    // of a tile
-constexpr int DOWNSCALE_RESIDENT = 4;       // thread blocks on a multiprocessor
+
+// Each kernel's threads, and its thread blocks on a multiprocessor.
+constexpr int DOWNSCALE_THREADS = 64;
+constexpr int DOWNSCALE_RESIDENT = 8;
+constexpr int DOWNSCALE_NARROW_THREADS = 32;
+constexpr int DOWNSCALE_NARROW_RESIDENT = 14;
+constexpr int DOWNSCALE_FAR_THREADS = 128;
+constexpr int DOWNSCALE_FAR_RESIDENT = 4;

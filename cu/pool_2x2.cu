@@ -2,6 +2,7 @@
 
 #include "gpu.cuh"
 #include "pool.h"
+#include "skewed_words.cuh"
 
 template <int SAMPLES, int C>
 constexpr int WHOLE_PIXELS = std::lcm(SAMPLES, C);
@@ -17,7 +18,7 @@ INLINE void halve_run(const Halving& p) {
     const int runs = ceil_div(length, RUN), own = peel(image, runs), start = own * RUN;
     const int y = peel(image, p.target.height);
     if (image >= p.target.images) return;
-    const bool wide = has_wide_rows<T>(p.source) && has_wide_rows<T>(p.target, HALVING_BYTES);
+    const bool wide = has_packed_rows<T>(p.source) && has_wide_rows<T>(p.target, HALVING_BYTES);
     if (!wide || start + RUN > length) {
         // Where no thread of the row can load widely, they interleave their samples instead.
 #pragma unroll 4
@@ -25,14 +26,15 @@ INLINE void halve_run(const Halving& p) {
             halve_sample<R>(p, image, y, i);
         return;
     }
-    uint4 rows[2][LOADS];
+    Words<T, 2 * STORE> rows[2][LOADS];
+    const T* const top = element<T>(p.source, image, 2 * y, 0, 0) + 2 * start;
+    with_run_loader<T, 2 * STORE>(uintptr_t(top) | p.source.row_stride, [&](auto load) {
 #pragma unroll
-    for (int r = 0; r < 2; ++r) {
-        const T* const from = element<T>(p.source, image, 2 * y + r, 0, 0) + 2 * start;
+        for (int r = 0; r < 2; ++r)
 #pragma unroll
-        for (int i = 0; i < LOADS; ++i)
-            rows[r][i] = __ldg(reinterpret_cast<const uint4*>(from) + i);
-    }
+            for (int i = 0; i < LOADS; ++i)
+                rows[r][i] = load(top + r * p.source.row_stride / int(sizeof(T)) + i * 2 * STORE);
+    });
     T* const to = element<T>(p.target, image, y, 0, 0) + start;
     Samples<T, STORE> run;
 #pragma unroll

@@ -2,9 +2,11 @@
 #include "pool.h"
 #include "row_stream.cuh"
 
+constexpr int THREADS = POOL_STREAM_THREADS;
+
 struct PoolMemory {
-    Ring ring;
-    uint32_t line[STREAM_SAMPLES + STREAM_SAMPLES / WARP];
+    Ring<THREADS> ring;
+    uint32_t line[decltype(ring)::SAMPLES / WARP * (WARP + 1)];
 };
 
 // For narrow cells of one width. A thread holds one channel of a few, and needs no other thread.
@@ -32,7 +34,7 @@ struct HeldCells {
         }
     }
 
-    static INLINE int own(int i) { return i * STREAM_THREADS + threadIdx.x; }
+    static INLINE int own(int i) { return i * THREADS + threadIdx.x; }
 };
 
 // For any windows. The line goes through shared memory.
@@ -45,7 +47,7 @@ struct SharedCells {
     typename F::Total* line;
 
     INLINE SamplePlace sample(int slot) const {
-        return place_of(slot * STREAM_THREADS + threadIdx.x, job.source.channels);
+        return place_of(slot * THREADS + threadIdx.x, job.source.channels);
     }
 
     // A gap after every 32 entries spreads the windows' starts over the banks.
@@ -55,13 +57,12 @@ struct SharedCells {
                            Filtered<F>* target) const {
         __syncthreads();
 #pragma unroll
-        for (int i = 0; i < SLOTS; ++i)
-            line[padded(i * STREAM_THREADS) + padded(threadIdx.x)] = own[i];
+        for (int i = 0; i < SLOTS; ++i) line[padded(i * THREADS) + padded(threadIdx.x)] = own[i];
         __syncthreads();
         const int channels = job.source.channels;
         const int begin = column_window<F>(job, tile.left).first * channels;
 #pragma unroll 1
-        for (int first = 0; first < tile.width * channels; first += STREAM_THREADS)
+        for (int first = 0; first < tile.width * channels; first += THREADS)
             if (const int i = first + threadIdx.x; i < tile.width * channels)
                 target[i] = pool_window<F>(job, place_of(tile.left * channels + i, channels), down,
                                            begin, [&](int k) { return line[padded(k)]; });
@@ -70,7 +71,7 @@ struct SharedCells {
 
 template <class F, class Line>
 INLINE void pool_rows(const FilterJob& job, const Tile& tile, const Line& line,
-                      const RowStream<typename F::Sample>& source) {
+                      const RowStream<typename F::Sample, THREADS>& source) {
     using T = typename F::Sample;
     int offsets[Line::SLOTS];
     typename F::Total totals[Line::SLOTS];
@@ -114,8 +115,7 @@ INLINE void pool_tile(const Pooling& p) {
     const FilterJob& job = p.job;
     Tile tile(job, blockIdx.x);
     constexpr bool WHOLE = std::is_same_v<Filter<Mean<float>>, Cells<Mean<float>>>;
-    const bool is_held =
-        WHOLE && job.x.cell <= STREAM_MOST_HELD && !set_remainder_apart(job.x, tile);
+    const bool is_held = WHOLE && job.x.cell <= STREAM_SLOTS && !set_remainder_apart(job.x, tile);
     with_reduction(job.source.type, p.reduction, [&](auto reduction) {
         using F = Filter<decltype(reduction)>;
         const int left = column_window<F>(job, tile.left).first;
@@ -124,7 +124,8 @@ INLINE void pool_tile(const Pooling& p) {
         const auto bottom = row_window<F>(job, tile.top + tile.height - 1);
         const Region region = {left, top, right.first + right.count - left,
                                bottom.first + bottom.count - top};
-        const RowStream<typename F::Sample> source(job.source, tile.image, region, shared.ring);
+        const RowStream<typename F::Sample, THREADS> source(job.source, tile.image, region,
+                                                            shared.ring);
         if constexpr (WHOLE)
             if (is_held)
                 return with_held_cell<1>(job.x.cell, [&](auto cell) {
@@ -135,6 +136,6 @@ INLINE void pool_tile(const Pooling& p) {
     });
 }
 
-KERNEL(STREAM_THREADS, POOL_RESIDENT) stream_cells(const Pooling p) { pool_tile<Cells>(p); }
+KERNEL(THREADS, POOL_RESIDENT) stream_cells(const Pooling p) { pool_tile<Cells>(p); }
 
-KERNEL(STREAM_THREADS, POOL_RESIDENT) stream_pieces(const Pooling p) { pool_tile<Pieces>(p); }
+KERNEL(THREADS, POOL_RESIDENT) stream_pieces(const Pooling p) { pool_tile<Pieces>(p); }

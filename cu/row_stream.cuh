@@ -7,28 +7,29 @@
 #include "row_stream.h"
 #include "samples.h"
 
-constexpr int STREAM_SAMPLES = STREAM_THREADS * STREAM_SLOTS;  // the longest row
-
 // It holds 16 / sizeof(T) rows, so their skew from a 16-byte word repeats on each lap.
+template <int THREADS>
 struct alignas(16) Ring {
-    uint8_t bytes[16 * (STREAM_SAMPLES + 32)];
+    static constexpr int SAMPLES = THREADS * STREAM_SLOTS;  // in the longest row
+
+    uint8_t bytes[16 * (SAMPLES + 32)];
 };
 
-// Calls visit(cell), which tells its value by its type. It is from LEAST to STREAM_MOST_HELD.
+// Calls visit(cell), which tells its value by its type. It is from LEAST to STREAM_SLOTS.
 template <int LEAST, class Visit>
 INLINE void with_held_cell(int cell, const Visit& visit) {
-    if constexpr (LEAST < STREAM_MOST_HELD)
+    if constexpr (LEAST < STREAM_SLOTS)
         if (cell > LEAST) return with_held_cell<LEAST + 1>(cell, visit);
     visit(std::integral_constant<int, LEAST>());
 }
 
 // It copies all the bytes that a row of the region spans, so pixels may have gaps or be reversed.
-template <class T>
+template <class T, int THREADS>
 struct RowStream {
     static constexpr uint32_t ROWS = 16 / sizeof(T), HALF = ROWS / 2;
-    static constexpr int LONGEST = STREAM_SAMPLES * sizeof(T) + 16;  // in bytes, with any skew
+    static constexpr int LONGEST = Ring<THREADS>::SAMPLES * sizeof(T) + 16;  // bytes, with any skew
 
-    Ring& ring;
+    Ring<THREADS>& ring;
     uintptr_t corner;  // the lowest address in the first row
     int64_t row_stride;
     int column_stride, channel_stride;
@@ -36,7 +37,8 @@ struct RowStream {
     int bytes, width, height;
     uint32_t pitch;  // gives each row in the ring the skew that it has in the source
 
-    INLINE RowStream(const Tensor& source, uint32_t image, const Region& region, Ring& ring)
+    INLINE RowStream(const Tensor& source, uint32_t image, const Region& region,
+                     Ring<THREADS>& ring)
         : ring(ring),
           row_stride(source.row_stride),
           column_stride(source.column_stride),
@@ -71,10 +73,10 @@ struct RowStream {
     }
 
     INLINE void start_loading(uint32_t top) const {
-        constexpr int LANES = STREAM_THREADS / HALF > WARP ? STREAM_THREADS / HALF : WARP;  // a row
+        constexpr int LANES = THREADS / HALF > WARP ? THREADS / HALF : WARP;  // a row
         const uint32_t own = threadIdx.x % LANES * 16;
 #pragma unroll
-        for (int first = 0; first < HALF; first += STREAM_THREADS / LANES) {
+        for (int first = 0; first < HALF; first += THREADS / LANES) {
             const uint32_t y = top + first + threadIdx.x / LANES;
             const uintptr_t from = corner + own + y * row_stride;
             const uint32_t to = uint32_t(corner) % 16 + own + y % ROWS * pitch;

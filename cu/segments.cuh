@@ -3,8 +3,9 @@
 // The target's pixel centres cut each axis into segments, and segment i lies under two windows:
 // the falling side of window i - 1 and the rising side of window i. So a thread reads each sample
 // once, as the rows stream past, and adds it to two sums. Those of a finished row make a line.
-#include "downscale.h"
+#pragma once
 
+#include "downscale.h"
 #include "row_stream.cuh"
 #include "separable.h"
 
@@ -12,16 +13,18 @@ struct alignas(8) Weights {
     float falling, rising;  // zero outside the window
 };
 
-using Side = float Weights::*;
-
 // A segment has `cell` weights, whatever its length. Its start is counted from the tile's first.
+template <int THREADS>
 struct DownscaleMemory {
-    Ring ring;
-    Weights row_weights[DOWNSCALE_ROW_WEIGHTS], column_weights[STREAM_SAMPLES];
+    static constexpr int SAMPLES = Ring<THREADS>::SAMPLES;
+
+    Ring<THREADS> ring;
+    Weights row_weights[DOWNSCALE_ROW_WEIGHTS];
+    float falling[SAMPLES], rising[SAMPLES];  // of columns, apart so that a side fills every bank
     int row_starts[DOWNSCALE_MOST_ROWS + 2];
     union {
-        int column_starts[STREAM_SAMPLES];
-        float line[STREAM_SAMPLES];
+        int column_starts[SAMPLES];
+        float line[SAMPLES];
     };
 };
 
@@ -43,12 +46,13 @@ struct SegmentedTile : Tile {
 };
 
 // Plans `count` windows of an axis. SHARE threads take each, in the order of their `own` numbers.
-template <class T, int SHARE>
+// A side's weights are STRIDE floats apart.
+template <class T, int THREADS, int SHARE, int STRIDE>
 INLINE void plan_axis(const FilterAxis& axis, int first, int count, float gain, int own, int origin,
-                      int length, Weights* weights, int* starts) {
+                      int length, float* falling, float* rising, int* starts) {
     using F = Triangles<T>;
 #pragma unroll 1
-    for (int i = own / SHARE; i < count; i += STREAM_THREADS / SHARE) {
+    for (int i = own / SHARE; i < count; i += THREADS / SHARE) {
         const auto window = F::window(axis, first + i, gain);
         const auto weight_at = [&](int position) {
             const int k = position - window.first;
@@ -59,29 +63,32 @@ INLINE void plan_axis(const FilterAxis& axis, int first, int count, float gain, 
         if (own % SHARE == 0) starts[i + 1] = middle - origin;
 #pragma unroll 2
         for (int k = own % SHARE; k < axis.cell; k += SHARE) {
-            weights[i * axis.cell + k].rising = start + k < middle ? weight_at(start + k) : 0;
-            weights[(i + 1) * axis.cell + k].falling = weight_at(middle + k);
+            rising[(i * axis.cell + k) * STRIDE] = start + k < middle ? weight_at(start + k) : 0;
+            falling[((i + 1) * axis.cell + k) * STRIDE] = weight_at(middle + k);
         }
     }
     if (own == 0) starts[0] = 0, starts[count + 1] = length;
 }
 
-template <class T, int SHARE>
+template <class T, int SHARE, int THREADS>
 INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
-                          DownscaleMemory& shared) {
+                          DownscaleMemory<THREADS>& shared) {
     const int t = threadIdx.x;
-    plan_axis<T, SHARE>(job.x, tile.left, tile.width, SUM_GAIN<T>, t, tile.source.left,
-                        tile.source.width, shared.column_weights, shared.column_starts);
+    plan_axis<T, THREADS, SHARE, 1>(job.x, tile.left, tile.width, SUM_GAIN<T>, t, tile.source.left,
+                                    tile.source.width, shared.falling, shared.rising,
+                                    shared.column_starts);
     // The last threads are the least likely to have had a column to plan.
-    plan_axis<T, SHARE>(job.y, tile.top, tile.height, WEIGHT_GAIN<T>, STREAM_THREADS - 1 - t,
-                        tile.source.top, tile.source.height, shared.row_weights, shared.row_starts);
+    plan_axis<T, THREADS, SHARE, 2>(job.y, tile.top, tile.height, WEIGHT_GAIN<T>, THREADS - 1 - t,
+                                    tile.source.top, tile.source.height,
+                                    &shared.row_weights->falling, &shared.row_weights->rising,
+                                    shared.row_starts);
     __syncthreads();
 }
 
 // Which sample of a tile's row is pixel k of a segment.
-INLINE SamplePlace source_sample(const SegmentedTile& tile, const DownscaleMemory& shared,
-                                 SamplePlace segment, uint32_t k) {
-    return {shared.column_starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
+INLINE SamplePlace source_sample(const SegmentedTile& tile, const int* starts, SamplePlace segment,
+                                 uint32_t k) {
+    return {starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
 template <class T>
@@ -89,105 +96,10 @@ INLINE float add_across(float total, float weight, float sum) {
     return counts<T>(weight) ? Triangles<T>::add_partial(total, weight, sum) : total;
 }
 
-// For short segments. A thread holds one channel of a few, so the line never leaves its registers.
-// It weighs each for the rising window, and hands that to the lane that has the next segment.
-template <class T, int CELL>
-struct HeldLine {
-    static constexpr int RUN = STREAM_SLOTS / CELL, SLOTS = RUN * CELL;
-
-    SamplePlace samples[SLOTS];
-    Weights weights[SLOTS];
-    int channels, end;  // of the warp's segments, from this lane's first
-    uint8_t* target;
-
-    INLINE HeldLine(const FilterJob& job, const SegmentedTile& tile, DownscaleMemory& shared)
-        : channels(job.source.channels) {
-        const int pixels = place_of(RUN * WARP, channels).x - 1, left = threadIdx.x / WARP * pixels;
-        end = (lesser(pixels, tile.width - left) + 1) * channels - lane();
-        target = tile.corner(job) + ((left - 1) * channels + lane()) * int(sizeof(T));
-#pragma unroll
-        for (int i = 0; i < SLOTS; ++i) {
-            SamplePlace segment = place_of(i / CELL * WARP + lane(), channels);
-            segment.x += left;
-            samples[i] = source_sample(tile, shared, segment, i % CELL);
-            weights[i] = shared.column_weights[segment.x * CELL + i % CELL];
-        }
-    }
-
-    INLINE void append_row(const FilterJob& job, const float (&line)[SLOTS]) {
-        const auto add_segment = [&](float total, int i, Side side) {
-#pragma unroll
-            for (int k = i * CELL; k < (i + 1) * CELL; ++k)
-                total = add_across<T>(total, weights[k].*side, line[k]);
-            return total;
-        };
-        float halves[RUN], before = 0;
-#pragma unroll
-        for (int i = 0; i < RUN; ++i) {
-            const float own = add_segment(0, i, &Weights::rising);
-            const bool wraps = i && lane() + channels >= WARP;
-            halves[i] = __shfl_sync(ALL_LANES, wraps ? before : own, lane() - channels);
-            before = own;
-        }
-#pragma unroll
-        for (int i = 0; i < RUN; ++i) {
-            const T sample = to_sample<T>(add_segment(halves[i], i, &Weights::falling));
-            if (i * WARP < end && (i || lane() >= channels))
-                reinterpret_cast<T*>(target)[i * WARP] = sample;
-        }
-        target += job.target.row_stride;
-    }
-};
-
-// For long segments. The line goes to shared memory, with each channel of each segment in one run.
-template <class T>
-struct SharedLine {
-    static constexpr int SLOTS = STREAM_SLOTS;
-
-    SamplePlace samples[SLOTS];
-    DownscaleMemory& shared;
-    int length;  // of the tile's rows, in samples
-    uint8_t* target;
-
-    INLINE SharedLine(const FilterJob& job, const SegmentedTile& tile, DownscaleMemory& shared)
-        : shared(shared), length(tile.width * job.source.channels), target(tile.corner(job)) {
-        const float per_slot = 1.0f / job.x.cell;  // whole numbers divide slowly
-#pragma unroll
-        for (int i = 0; i < SLOTS; ++i) {
-            const int slot = i * STREAM_THREADS + threadIdx.x, run = (slot + 0.5f) * per_slot;
-            const SamplePlace segment = place_of(run, job.source.channels);
-            samples[i] = source_sample(tile, shared, segment, slot - run * job.x.cell);
-        }
-    }
-
-    INLINE void append_row(const FilterJob& job, const float (&own)[SLOTS]) {
-        const int cell = job.x.cell, channels = job.source.channels;
-        const auto add_segment = [&](float total, int run, Side side) {
-            const Weights* const weights = shared.column_weights + place_of(run, channels).x * cell;
-            const float* const line = shared.line + run * cell;
-#pragma unroll 4
-            for (int k = 0; k < cell; ++k) total = add_across<T>(total, weights[k].*side, line[k]);
-            return total;
-        };
-        __syncthreads();
-#pragma unroll
-        for (int i = 0; i < SLOTS; ++i) shared.line[i * STREAM_THREADS + threadIdx.x] = own[i];
-        __syncthreads();
-#pragma unroll 1
-        for (int first = 0; first < length; first += STREAM_THREADS) {
-            const int i = first + threadIdx.x;
-            if (i >= length) continue;
-            const float half = add_segment(0, i, &Weights::rising);
-            const float total = add_segment(half, i + channels, &Weights::falling);
-            reinterpret_cast<T*>(target)[i] = to_sample<T>(total);
-        }
-        target += job.target.row_stride;
-    }
-};
-
-template <class T, class Line>
+// A Line says which samples a thread sums down the rows, and filters those sums along each row.
+template <class Line, class T, int THREADS>
 INLINE void downscale_tile(const FilterJob& job, const SegmentedTile& tile,
-                           const RowStream<T>& source, DownscaleMemory& shared) {
+                           const RowStream<T, THREADS>& source, DownscaleMemory<THREADS>& shared) {
     Line line(job, tile, shared);
     int offsets[Line::SLOTS];
 #pragma unroll
@@ -227,21 +139,4 @@ INLINE void downscale_tile(const FilterJob& job, const SegmentedTile& tile,
         if (segment) line.append_row(job, falling);
         memcpy(falling, rising, sizeof rising);
     }
-}
-
-KERNEL(STREAM_THREADS, DOWNSCALE_RESIDENT) downscale(const FilterJob job) {
-    __shared__ DownscaleMemory shared;
-    const SegmentedTile tile(job);
-    with_sample_type(job.source.type, [&](auto zero) {
-        using T = decltype(zero);
-        const RowStream<T> source(job.source, tile.image, tile.source, shared.ring);
-        if (job.x.cell > STREAM_MOST_HELD) {
-            plan_segments<T, 4>(job, tile, shared);
-            return downscale_tile<T, SharedLine<T>>(job, tile, source, shared);
-        }
-        plan_segments<T, 1>(job, tile, shared);
-        with_held_cell<2>(job.x.cell, [&](auto cell) {
-            downscale_tile<T, HeldLine<T, decltype(cell)::value>>(job, tile, source, shared);
-        });
-    });
 }

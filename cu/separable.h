@@ -18,7 +18,7 @@ struct FilterAxis {
     double radius;  // of each triangle
     double spread;  // from the pixel's centre to each triangle's
     float slope;    // 1 / radius
-    int32_t cell;   // the length of a pooled cell, or room for a segment of downscale.cu
+    int32_t cell;   // the length of a pooled cell, or room for a segment of segments.cuh
     int32_t source_length;
     int32_t target_length;
 };

@@ -1,5 +1,7 @@
 """The GPU's kernel for reducing wide images. It must give the CPU backend's bits."""
 
+import math
+
 import numpy as np
 import pytest
 from sample_images import assert_same, every_channel_count, every_type, samples
@@ -7,6 +9,7 @@ from sample_images import assert_same, every_channel_count, every_type, samples
 from dctcodec import ops
 from dctcodec.ops import plans, streams
 
+STREAMING = "downscale", "downscale_narrow", "downscale_far"
 every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
 
 
@@ -33,13 +36,14 @@ def check(place, launched, monkeypatch):
 @every_type
 @every_channel_count
 @pytest.mark.parametrize(
-    "step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 8.1, 12, 13.7, 25, 120]
+    "step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 8.1, 10, 11, 12, 13.7, 25, 120]
 )
-def test_every_length_of_segment(check, dtype, channels, step):
-    size = int(3300 / channels / step), 9
+@pytest.mark.parametrize("length", [290, 3300])
+def test_every_length_of_segment(check, dtype, channels, step, length):
+    size = math.ceil(length / channels / step), 9
     # The crop gives the rows every alignment.
     image = samples((31, round(size[0] * step) + 1, channels), dtype)[:, 1:]
-    assert check(image, size) == "downscale"
+    assert check(image, size) in STREAMING
 
 
 @every_filter
@@ -47,7 +51,7 @@ def test_every_length_of_segment(check, dtype, channels, step):
 @pytest.mark.parametrize("processors", [1, streams.MULTIPROCESSORS])
 @pytest.mark.parametrize("height", [300, 299, 200, 150, 91])
 def test_short_and_tall_tiles(check, method, dtype, processors, height):
-    assert check(samples((300, 181, 3), dtype), (120, height), method, processors) == "downscale"
+    assert check(samples((300, 181, 3), dtype), (120, height), method, processors) in STREAMING
 
 
 @pytest.mark.parametrize(("rows", "kernel"), [(448, "downscale"), (449, "resample")])
@@ -55,7 +59,7 @@ def test_the_tallest_window(check, rows, kernel):
     assert check(samples((rows, 520), "uint8"), (100, 2)) == kernel
 
 
-@pytest.mark.parametrize(("columns", "kernel"), [(510, "downscale"), (512, "resample")])
+@pytest.mark.parametrize(("columns", "kernel"), [(510, "downscale_far"), (512, "resample")])
 def test_the_widest_window(check, columns, kernel):
     assert check(samples((5, columns, 3), "uint8"), (2, 4)) == kernel
 
@@ -75,7 +79,7 @@ def test_the_widest_window(check, columns, kernel):
     ids=["batch", "upside down", "crop", "repeated", "BGR", "mirrored, with gaps", "stepped"],
 )
 def test_rows_may_have_any_pitch_and_pixels_any_order(check, dtype, view):
-    assert check(view(samples((3, 70, 211, 3), dtype)), (90, 20)) == "downscale"
+    assert check(view(samples((3, 70, 211, 3), dtype)), (90, 20)) in STREAMING
 
 
 @every_filter
@@ -83,7 +87,7 @@ def test_rows_may_have_any_pitch_and_pixels_any_order(check, dtype, view):
 def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
     depth = samples((40, 600), "float32")
     depth[::13, ::53], depth[5::17, 7::101] = np.nan, np.inf
-    assert check(depth, size, method) == "downscale"
+    assert check(depth, size, method) in STREAMING
 
 
 @pytest.mark.parametrize(
@@ -92,7 +96,10 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
         (np.s_[:], (700, 10), "antialias", "resample"),
         (np.s_[:], (100, 41), "antialias", "resample"),
         (np.s_[:], (100, 5), "supersample", "resample"),
-        (np.s_[:, ::-1], (100, 10), "antialias", "downscale"),
+        (np.s_[:, ::-1], (300, 10), "antialias", "downscale"),
+        (np.s_[:, :224], (112, 20), "antialias", "downscale_narrow"),
+        (np.s_[:], (50, 10), "antialias", "downscale"),
+        (np.s_[:], (49, 10), "antialias", "downscale_far"),
         (np.s_[:, ::9], (30, 10), "antialias", "resample"),
         (np.s_[:, :99], (50, 10), "antialias", "resample"),
         (np.s_[:], (700, 40), "antialias", "bilinear"),
@@ -109,4 +116,4 @@ def test_each_geometry_has_its_kernel(check, view, size, method, kernel):
 def test_pixels_with_gaps_fill_the_ring_to_the_brim(check, dtype, gap, step):
     size = int(1700 / step), 3
     image = samples((7, (round(size[0] * step) - 1) * abs(gap) + 1), dtype)[:, ::gap]
-    assert check(image, size) == "downscale"
+    assert check(image, size) in STREAMING

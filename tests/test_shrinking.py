@@ -158,7 +158,7 @@ def test_backends_pool_floats_identically(cuda, size):
     [
         ((4, 512), (256, 2), ["pool_2x2"]),
         ((4, 514), (257, 2), ["stream_cells"]),
-        ((4, 511), (100, 2), ["pool_cells"]),
+        ((4, 383), (127, 2), ["pool_cells"]),
         ((279, 550), (80, 37), ["stream_pieces", "combine_pieces"]),
         ((70, 131), (1, 1), ["pool_pieces", "combine_pieces"]),
     ],

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from dctcodec.arrays import Shape
+from dctcodec.arrays import Array
 from dctcodec.ops.images import Size
 from dctcodec.ops.separable import Spacing
 from dctcodec.structs import constant
@@ -57,12 +57,14 @@ def has_small_cells(size: Size, grid: Size) -> bool:
     return sum(divmod(size[0], grid[0])) <= _PIECE and sum(divmod(size[1], grid[1])) <= _PIECE
 
 
-def cut_cells(shape: Shape, grid: Size) -> Cut | None:
+def cut_cells(image: Array, grid: Size) -> Cut | None:
     """None if the cells are small, or the last are so unlike the rest that they are best apart."""
-    _, height, width, channels = nhwc(shape)
+    images, height, width, channels = nhwc(image.shape)
     if has_small_cells((width, height), grid):
         return None
-    tallest = min(max(height * width * channels // _SAMPLES_AT_ONCE, 8), _PIECE)
+    # The cut orders a sum of floats, which must not depend on the rest of the batch.
+    samples = height * width * channels * (1 if image.dtype.kind == "f" else images)
+    tallest = min(max(samples // _SAMPLES_AT_ONCE, 8), _PIECE)
     x, y = Pieces.up_to(_PIECE, width // grid[0]), Pieces.up_to(tallest, height // grid[1])
     in_cell = x.count(x.cell) * y.count(y.cell)
     in_last = x.count(x.cell + width % grid[0]) * y.count(y.cell + height % grid[1])

@@ -1,4 +1,4 @@
-"""Plans cu/downscale.cu, which filters faster than cu/resample.cu where it can be used."""
+"""Plans cu/segments.cuh, which filters faster than cu/resample.cu where it can be used."""
 
 from __future__ import annotations
 
@@ -8,43 +8,54 @@ from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
 from dctcodec.ops.plans import Launch
 from dctcodec.ops.separable import Footprint, pack_axis
-from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream, ring_pixels
+from dctcodec.ops.streams import SLOTS, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc
 
-_DOWNSCALE = Kernel("downscale", "downscale", "FilterJob", cpu="resample")
+
+class _Variant:
+    def __init__(self, name: str) -> None:
+        self.kernel = Kernel(name, name, "FilterJob", cpu="resample")
+        self.threads = constant(f"{name.upper()}_THREADS")
+        self.resident = constant(f"{name.upper()}_RESIDENT")
+
+
+_NEAR, _NARROW, _FAR = map(_Variant, ("downscale", "downscale_narrow", "downscale_far"))
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
-_RESIDENT = constant("DOWNSCALE_RESIDENT")
+_LEAST_SAMPLES = 160  # in a row
 _LONGEST_SIDE = 1 << 20  # past this, rounding could make a segment longer than its cell
 
 
 def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch | None:
-    if not can_stream(source):
-        return None
     _, source_height, source_width, channels = nhwc(source.shape)
     _, height, width, _ = nhwc(target.shape)
     x, y = footprint(source_width, width), footprint(source_height, height)
-    cell_x, columns = _columns(x.step, channels)
-    columns = min(columns, int((ring_pixels(source) - 1) / max(x.step, 1)) - 1)
-    cell_y = math.ceil(y.step)
-    most_rows = min(_ROW_WEIGHTS // cell_y - 1, _MOST_ROWS)
     if (
-        min(x.step, y.step, columns, most_rows) < 1  # it enlarges, or a window is too large
+        not can_stream(source, _LEAST_SAMPLES)
+        or min(x.step, y.step) < 1
         or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
         or max(source_width, source_height) > _LONGEST_SIDE
     ):
         return None
+    variant, cell_x, columns = _choose(x.step, width, channels)
+    columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / x.step) - 1)
+    cell_y = math.ceil(y.step)
+    most_rows = min(_ROW_WEIGHTS // cell_y - 1, _MOST_ROWS)
+    if min(columns, most_rows) < 1:  # a window is too large
+        return None
     axes = pack_axis(x, cell_x, source_width, width), pack_axis(y, cell_y, source_height, height)
     across = math.ceil(width / columns)
-    job, tiles = plan_stream(source, target, axes, columns, across, most_rows, _RESIDENT)
-    return _DOWNSCALE, tiles, job
+    job, tiles = plan_stream(source, target, axes, columns, across, most_rows, variant.resident)
+    return variant.kernel, tiles, job
 
 
-def _columns(step: float, channels: int) -> tuple[int, int]:
-    """The room for a segment, and a tile's width. n pixels need n + 1 segments."""
+def _choose(step: float, width: int, channels: int) -> tuple[_Variant, int, int]:
+    """A kernel, the room for a segment, and a tile's width. n pixels need n + 1 segments."""
     cell = max(math.ceil(step), 2)
-    if cell <= MOST_HELD:
-        return cell, THREADS // 32 * (SLOTS // cell * 32 // channels - 1)
-    cell += cell % 4 == 0  # or the segments would start in too few banks of shared memory
-    return cell, THREADS * SLOTS // (channels * cell) - 1
+    if cell > SLOTS:
+        cell |= 1  # so that the segments start in every bank of shared memory
+        return _FAR, cell, _FAR.threads * SLOTS // (channels * cell) - 1
+    in_warp = SLOTS // cell * 32 // channels - 1
+    variant = _NARROW if math.ceil(width / in_warp) in (1, 3) else _NEAR
+    return variant, cell, variant.threads // 32 * in_warp

@@ -15,7 +15,7 @@ from dctcodec.ops.images import Size, as_image, as_size, crop, look_up, resized_
 from dctcodec.ops.planes import empty_result
 from dctcodec.ops.plans import Launch, make, plan_for, run, stand_in
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
-from dctcodec.ops.streams import MOST_HELD, SLOTS, THREADS, can_stream, plan_stream, ring_pixels
+from dctcodec.ops.streams import SLOTS, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant, enumeration
 from dctcodec.tensors import deliver, has_packed_rows, nhwc, remembered, tensor
 
@@ -31,6 +31,8 @@ _STREAMING = {
 _REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
 _THREADS = constant("POOL_THREADS")
 _HALVING_BYTES = constant("HALVING_BYTES")
+_STREAM_THREADS = constant("POOL_STREAM_THREADS")
+_LEAST_STREAMED = _STREAM_THREADS * SLOTS // 2  # samples in a row
 _RESIDENT = constant("POOL_RESIDENT")
 _SOURCE_ROWS = {_POOL_CELLS: 32, _POOL_PIECES: 128}  # the most that suit a tile that streams
 
@@ -81,7 +83,7 @@ def _pool(queue: Queue, reduction: int, source: Array, target: Array) -> None:
 @remembered
 def _plan_in_pieces(reduction: int, source: Geometry, target: Geometry) -> tuple[Plan, Plan] | None:
     image = stand_in(source)
-    if not (cut := cut_cells(image.shape, size_of(stand_in(target)))):
+    if not (cut := cut_cells(image, size_of(stand_in(target)))):
         return None
     totals = np.dtype(np.float32 if image.dtype.kind == "f" else np.int32)
     pieces = resized_shape(image, cut.pieces), (), totals
@@ -93,8 +95,14 @@ def _plan_in_pieces(reduction: int, source: Geometry, target: Geometry) -> tuple
 def _pool_small_cells(reduction: int, source: Array, target: Array) -> Launch:
     (width, height), (columns, rows) = size_of(source), size_of(target)
     images, _, _, channels = nhwc(target.shape)
-    is_wide = source.strides[source.ndim == 4] % 16 == 0 and has_packed_rows(*geometry(source))
-    if (width, height) != (2 * columns, 2 * rows) or (can_stream(source) and not is_wide):
+    is_wide = (
+        has_packed_rows(*geometry(source))
+        and source.strides[source.ndim == 4] % 16 == 0
+        and target.strides[target.ndim == 4] % _HALVING_BYTES == 0
+    )
+    if (width, height) != (2 * columns, 2 * rows) or (
+        can_stream(source, _LEAST_STREAMED) and not is_wide
+    ):
         cell = width // columns, height // rows
         return _filter(_POOL_CELLS, reduction, (whole_cells, whole_cells), cell, source, target)
     samples = math.lcm(_HALVING_BYTES // target.dtype.itemsize, channels)  # for each thread
@@ -111,19 +119,20 @@ def _pool_pieces(reduction: int, cut: Cut, source: Array, pieces: Array) -> Laun
 def _filter(
     kernel: Kernel, reduction: int, footprints: Footprints, cell: Size, source: Array, target: Array
 ) -> Launch:
-    if not can_stream(source):
+    if not can_stream(source, _LEAST_STREAMED):
         job, tiles = plan_filter(footprints, source, target, cell=cell)
         return kernel, tiles, kernel.parameters.pack_in_order(job, reduction)
     _, source_height, source_width, channels = nhwc(source.shape)
     width, height = size_of(target)
     x, y = footprints[0](source_width, width), footprints[1](source_height, height)
     axes = pack_axis(x, cell[0], source_width, width), pack_axis(y, cell[1], source_height, height)
-    if kernel is _POOL_CELLS and cell[0] <= MOST_HELD:
-        columns = min(SLOTS // cell[0] * THREADS // channels, ring_pixels(source) // cell[0])
+    room = ring_pixels(source, _STREAM_THREADS)
+    if kernel is _POOL_CELLS and cell[0] <= SLOTS:
+        columns = min(SLOTS // cell[0] * _STREAM_THREADS // channels, room // cell[0])
         has_remainder = source_width > width * cell[0]  # its cell then has tiles of its own
         across = math.ceil((width - has_remainder) / columns) + has_remainder
     else:
-        columns = x.windows_in(ring_pixels(source))
+        columns = x.windows_in(room)
         across = math.ceil(width / columns)
     rows = max(int(_SOURCE_ROWS[kernel] / y.step), 1)
     job, tiles = plan_stream(source, target, axes, columns, across, rows, _RESIDENT)

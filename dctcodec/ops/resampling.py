@@ -80,7 +80,7 @@ def _bilinear(source: Array, target: Array) -> Launch:
     _, height, width, _ = nhwc(target.shape)
     step_x, step_y = source_width / width, source_height / height
     # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
-    columns = int((STRIP_SAMPLES // channels + 1) * min(step_x, 2)) + 3
+    columns = int(min(STRIP_SAMPLES // channels + 1, width) * min(step_x, 2)) + 3
     pitch = (columns * channels * source.dtype.itemsize + 30) // 16 * 16  # with room for any skew
     rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
     strips, blocks = plan_strips(target.shape, rows)

@@ -9,26 +9,24 @@ from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, tensor
 
 MULTIPROCESSORS = 132  # of a large GPU
-THREADS = constant("STREAM_THREADS")
 SLOTS = constant("STREAM_SLOTS")
-MOST_HELD = constant("STREAM_MOST_HELD")
 
 _WIDEST_PIXEL = 8  # in samples, gaps included
 _JOB = Struct("FilterJob")
 
 
-def can_stream(source: Array) -> bool:
-    """Whether its pixels lie close together, in rows that keep a good part of the threads busy."""
+def can_stream(source: Array, least_samples: int) -> bool:
+    """Whether its pixels lie close together, in rows that span at least so many samples."""
     _, _, width, channels = nhwc(source.shape)
     size, column = source.dtype.itemsize, _column_stride(source)
     channel = abs(source.strides[-1]) if channels > 1 else size
     is_close = size <= channel and channels * channel <= column <= _WIDEST_PIXEL * size
-    return is_close and 3 * width >= ring_pixels(source)
+    return is_close and width * column >= least_samples * size
 
 
-def ring_pixels(source: Array) -> int:
+def ring_pixels(source: Array, threads: int) -> int:
     """How many fit a row of the ring."""
-    return THREADS * SLOTS * source.dtype.itemsize // _column_stride(source)
+    return threads * SLOTS * source.dtype.itemsize // _column_stride(source)
 
 
 def _column_stride(source: Array) -> int:
