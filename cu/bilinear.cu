@@ -36,10 +36,9 @@ struct Patch {
 
 constexpr int END = -1;  // the first neighbour of the row after the last
 
-// Packed pixels are copied in aligned words of 16 bytes, so each row starts at a skew of its own.
-template <class T>
-INLINE bool is_copied_widely(const Bilinear& p) {
-    return has_packed_rows<T>(p.source) && p.step_x <= 2;
+// From the lowest address of a pixel to its first channel.
+INLINE int before_pixel(const Bilinear& p) {
+    return p.is_wide ? greater<int>((1 - p.source.channels) * p.source.channel_stride, 0) : 0;
 }
 
 template <class T>
@@ -51,15 +50,16 @@ INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
                            place_of(last, p.source.channels).x, p.step_x, p.source.width);
     const Slots rows = patch.rows =
         Slots::for_targets(strip.top, strip.top + strip.rows - 1, p.step_y, p.source.height);
-    const bool wide = is_copied_widely<T>(p);
-    const auto corner = element<uint8_t>(p.source, strip.image, 0, wide ? columns.source : 0, 0);
+    const auto corner =
+        element<uint8_t>(p.source, strip.image, 0, p.is_wide ? columns.source : 0, 0) -
+        before_pixel(p);
 #pragma unroll 1
     for (int slot = lane(); slot < rows.count; slot += WARP)
         patch.sources[slot] =
             corner + rows.source_of(slot, p.step_y, p.source.height) * p.source.row_stride;
     __syncwarp();
     const auto offset = [&](int slot) {
-        return slot * p.pitch + (wide ? int(uintptr_t(patch.sources[slot]) % 16) : 0);
+        return slot * p.pitch + (p.is_wide ? int(uintptr_t(patch.sources[slot]) % 16) : 0);
     };
 #pragma unroll 1
     for (int y = lane(); y < strip.rows; y += WARP) {
@@ -76,12 +76,14 @@ template <class T>
 INLINE void start_loading(const Bilinear& p, Patch& patch) {
     const int channels = p.source.channels, samples = patch.columns.count * channels;
     const int rows = patch.rows.count;
-    if (is_copied_widely<T>(p)) {
+    if (p.is_wide) {
+        const int bytes = (patch.columns.count - 1) * p.pixel +
+                          (channels - 1) * abs(int(p.source.channel_stride)) + sizeof(T);
 #pragma unroll 1
         for (int slot = warp_uniform(threadIdx.x / WARP); slot < rows;
              slot += STRIP_THREADS / WARP) {
             const uintptr_t row = uintptr_t(patch.sources[slot]);
-            const uint32_t end = row % 16 + samples * sizeof(T);
+            const uint32_t end = row % 16 + bytes;
 #pragma unroll 1
             for (uint32_t part = 0; part < end; part += 16 * WARP)
                 if (const uint32_t i = part + 16 * lane(); i < end)
@@ -154,17 +156,17 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
     for (int i = 0; i < STRIP_RUN; ++i) {
         const SamplePlace place = place_of(strip.sample(i), p.source.channels);
         const Neighbours n = column_neighbours<T>(p, place.x);
-        const int pixel = p.source.channels * sizeof(T);
-        const int first = patch.columns.slot_of(place.x, n) * pixel + place.channel * sizeof(T);
-        columns[i] = {first, first + pixel, n.first_weight, n.second_weight};
+        const int within = place.channel * (p.is_wide ? int(p.source.channel_stride) : sizeof(T));
+        const int first = patch.columns.slot_of(place.x, n) * p.pixel + before_pixel(p) + within;
+        columns[i] = {first, first + p.pixel, n.first_weight, n.second_weight};
     }
     finish_copying();
     __syncthreads();
     if (strip.is_spare) return;
     // Where it knows a pixel's size, the compiler works out one address for both neighbours.
-    with_channels(p.source, [&](auto channels) {
+    with_channels(p.pixel / sizeof(T), [&](auto samples) {
         for (auto& column : columns)
-            column.second = column.first + decltype(channels)::value * sizeof(T);
+            column.second = column.first + decltype(samples)::value * sizeof(T);
         if (strip.stores == SAMPLES) walk<T, SAMPLES>(strip, columns, patch);
         else if (strip.stores == PAIRS) walk<T, PAIRS>(strip, columns, patch);
         else walk<T, RUNS>(strip, columns, patch);

@@ -17,7 +17,7 @@ struct Operands : OperandRows {
     // A bit for each sample of a run. Each pixel's mask is read once.
     INLINE uint32_t allowed_in_run(const Elementwise& p, int start) const {
         uint32_t bits = 0;
-        with_channels(p.mask, [&](auto channels) {
+        with_channels(p.mask.channels, [&](auto channels) {
             constexpr int C = decltype(channels)::value;
             const SamplePlace place = place_of(start, C);
             const uint8_t* pixel = mask + place.x * p.mask.column_stride;

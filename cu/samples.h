@@ -17,10 +17,10 @@ INLINE void with_sample_type(int type, const Visit& visit) {
 
 // Calls visit(channels), which tells its value by its type.
 template <class Visit>
-INLINE void with_channels(const Tensor& t, const Visit& visit) {
-    if (t.channels == 1) visit(std::integral_constant<int, 1>());
-    else if (t.channels == 2) visit(std::integral_constant<int, 2>());
-    else if (t.channels == 3) visit(std::integral_constant<int, 3>());
+INLINE void with_channels(int channels, const Visit& visit) {
+    if (channels == 1) visit(std::integral_constant<int, 1>());
+    else if (channels == 2) visit(std::integral_constant<int, 2>());
+    else if (channels == 3) visit(std::integral_constant<int, 3>());
     else visit(std::integral_constant<int, 4>());
 }
 
@@ -28,7 +28,7 @@ INLINE void with_channels(const Tensor& t, const Visit& visit) {
 template <class Visit>
 INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
     with_sample_type(t.type, [&](auto zero) {
-        with_channels(t, [&](auto channels) { visit(zero, channels); });
+        with_channels(t.channels, [&](auto channels) { visit(zero, channels); });
     });
 }
 

@@ -65,6 +65,15 @@ def test_bilinear_fills_its_patches_to_the_brim(place, tall_tiles, dtype, channe
     assert_same(ops.resize(place(image), size), ops.resize(image, size, backend="cpu"))
 
 
+@every_type
+@pytest.mark.parametrize("channels", [np.s_[:3], np.s_[2::-1], np.s_[3:], np.s_[::-2]], ids=str)
+@pytest.mark.parametrize("step", [0.3, 1.5, 2, 2.01])
+def test_bilinear_patches_hold_pixels_with_gaps(place, tall_tiles, dtype, channels, step):
+    size = 601, 70
+    image = samples((int(size[1] * step), int(size[0] * step) + 1, 4), dtype)[:, 1:, channels]
+    assert_same(ops.resize(place(image), size), ops.resize(image.copy(), size, backend="cpu"))
+
+
 @every_operation
 @pytest.mark.parametrize(
     ("image", "error", "message"),

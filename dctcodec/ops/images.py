@@ -89,6 +89,14 @@ def size_of(image: Array) -> Size:
     return (shape[2], shape[1]) if len(shape) == 4 else (shape[1], shape[0])
 
 
+def close_pixel_stride(image: Array) -> int:
+    """The bytes from each pixel to the next, or 0 unless a pixel's channels lie within as many."""
+    size, channels = image.dtype.itemsize, nhwc(image.shape)[3]
+    column = image.strides[1 + (image.ndim == 4)]
+    channel = abs(image.strides[-1]) if channels > 1 else size
+    return column if size <= channel and channels * channel <= abs(column) else 0
+
+
 def resized_shape(image: Array, size: Size) -> Shape:
     shape = image.shape
     return (shape[0], *size[::-1], shape[3]) if len(shape) == 4 else size[::-1] + shape[2:]

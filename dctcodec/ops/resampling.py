@@ -11,7 +11,16 @@ from typing import Any
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
 from dctcodec.ops.downscale import plan_downscale
-from dctcodec.ops.images import Size, as_image, as_number, as_size, look_up, resized_shape, size_of
+from dctcodec.ops.images import (
+    Size,
+    as_image,
+    as_number,
+    as_size,
+    close_pixel_stride,
+    look_up,
+    resized_shape,
+    size_of,
+)
 from dctcodec.ops.plans import Launch, Planner, make
 from dctcodec.ops.separable import Footprint, Margins, Spacing, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
@@ -81,11 +90,14 @@ def _bilinear(source: Array, target: Array) -> Launch:
     step_x, step_y = source_width / width, source_height / height
     # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
     columns = int(min(STRIP_SAMPLES // channels + 1, width) * min(step_x, 2)) + 3
-    pitch = (columns * channels * source.dtype.itemsize + 30) // 16 * 16  # with room for any skew
+    size, stride = source.dtype.itemsize, close_pixel_stride(source)
+    is_wide = 0 < stride <= 4 * size and step_x <= 2
+    pixel = stride if is_wide else channels * size
+    pitch = (columns * pixel + 30) // 16 * 16  # with room for any skew
     rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
     strips, blocks = plan_strips(target.shape, rows)
     parameters = _BILINEAR.parameters.pack_in_order(
-        tensor(source), tensor(target), step_x, step_y, strips, pitch, 1
+        tensor(source), tensor(target), step_x, step_y, strips, pitch, pixel, is_wide, 1
     )
     return _BILINEAR, blocks, parameters
 

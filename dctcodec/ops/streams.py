@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from dctcodec.arrays import Array
+from dctcodec.ops.images import close_pixel_stride, size_of
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, tensor
 
@@ -17,20 +18,13 @@ _JOB = Struct("FilterJob")
 
 def can_stream(source: Array, least_samples: int) -> bool:
     """Whether its pixels lie close together, in rows that span at least so many samples."""
-    _, _, width, channels = nhwc(source.shape)
-    size, column = source.dtype.itemsize, _column_stride(source)
-    channel = abs(source.strides[-1]) if channels > 1 else size
-    is_close = size <= channel and channels * channel <= column <= _WIDEST_PIXEL * size
-    return is_close and width * column >= least_samples * size
+    size, stride = source.dtype.itemsize, abs(close_pixel_stride(source))
+    return stride <= _WIDEST_PIXEL * size and size_of(source)[0] * stride >= least_samples * size
 
 
 def ring_pixels(source: Array, threads: int) -> int:
     """How many fit a row of the ring."""
-    return threads * SLOTS * source.dtype.itemsize // _column_stride(source)
-
-
-def _column_stride(source: Array) -> int:
-    return abs(source.strides[1 + (source.ndim == 4)])
+    return threads * SLOTS * source.dtype.itemsize // abs(close_pixel_stride(source))
 
 
 def plan_stream(
