@@ -6,8 +6,9 @@ of a copy's speed.
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ _GAUSSIAN /= _GAUSSIAN.sum()
 
 
 def run(options: Options) -> None:
-    race(options, "Measures", partial(_cases, options.corpus), "scikit-image")
+    race(options, "Measures", partial(_cases, options.corpus), "scikit-image", "NumPy")
 
 
 def _cases(corpus: Path | None) -> Iterator[Case]:
@@ -47,12 +48,53 @@ def _cases(corpus: Path | None) -> Iterator[Case]:
                     partial(_pair, corpus, size, dtype),
                 )
                 yield Case(name, pair, ours, "scikit-image", peers, 1e-4)
+    for size, dtype in itertools.product(("512x512", "24 MP"), ("uint8", "float32")):
+        pair = partial(_pair, corpus, size, dtype)
+        for name, options, inputs, error in (
+            ("by channel", {"by": "channel"}, pair, _channel_errors),
+            ("by block", {"by": "block"}, pair, _block_errors),
+            ("under a mask", {}, partial(_with_mask, pair), _masked_error),
+        ):
+            peers = dict.fromkeys(("NumPy", "torch", "CuPy"), partial(_array_psnr, error))
+            name = f"psnr {name}, {dtype} RGB, {size}"
+            yield Case(name, inputs, partial(_psnr, **options), "NumPy", peers, 1e-3)
 
 
 def _pair(corpus: Path | None, size: str, dtype: str) -> list[Any]:
     """A picture, and what JPEG makes of it."""
     picture = mosaic(photos(corpus), SIZES[size], seed=0)
     return [picture.astype(dtype), pillow_decode(pillow_encode(picture, Settings())).astype(dtype)]
+
+
+def _with_mask(pair: Callable[[], list[Any]]) -> list[Any]:
+    a, b = pair()
+    return [a, b, a[..., 1] > 100]
+
+
+def _psnr(a: Any, b: Any, mask: Any = None, **options: Any) -> Any:
+    return dc.psnr(a, b, _PEAK, mask, **options)
+
+
+def _array_psnr(error: Callable[..., Any], a: Any, b: Any, *mask: Any) -> Any:
+    """With NumPy, CuPy or torch. The result stays on the GPU, which spares the peers a copy."""
+    is_torch = hasattr(a, "float")
+    difference = (a.float() if is_torch else a.astype(np.float32, copy=False)) - b
+    with np.errstate(divide="ignore"):
+        ratio = _PEAK**2 / error(difference * difference, *mask)
+    return 10 * (ratio.log10() if is_torch else np.log10(ratio))
+
+
+def _channel_errors(squares: Any) -> Any:
+    return squares.mean(0).mean(0)
+
+
+def _block_errors(squares: Any) -> Any:
+    height, width, _ = squares.shape
+    return squares.reshape(height // 8, 8, -1).mean(1).reshape(height // 8, width // 8, -1).mean(2)
+
+
+def _masked_error(squares: Any, mask: Any) -> Any:
+    return (squares * mask[..., None]).sum() / (3 * mask.sum())
 
 
 def _decibels(error: Any) -> float:

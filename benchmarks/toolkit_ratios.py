@@ -7,23 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import (
-    INPUT_SETS,
-    Options,
-    Table,
-    attempt,
-    device_copy_time,
-    has_gpu,
-    kernel_time,
-    to_gpu,
-)
+from benchmarks.copy_share import Operands, reduced
+from benchmarks.harness import Options, Table, attempt, has_gpu
 from benchmarks.pictures import mosaic, photos
-from dctcodec import DeviceArray, ops
+from dctcodec import ops
 
 _RATIOS: dict[str, tuple[Callable[..., Any], Sequence[float]]] = {
     "bilinear": (ops.resize, (0.7, 1.1, 1.5, 2, 3, 4)),
@@ -45,22 +36,10 @@ def run(options: Options) -> None:
         "uint16": even * np.uint16(257),
         "float32": even.astype(np.float32),
     }
-    copies = {name: [to_gpu(image) for _ in range(INPUT_SETS)] for name, image in images.items()}
+    operands = {name: Operands([image]) for name, image in images.items()}
     table = Table(options, "Kernel time, of copy, by ratio", list(images), [])
     for name, (function, ratios) in _RATIOS.items():
         for ratio in ratios:
             if options.wants(cell := f"{name} by {ratio}, GPU"):
-                share = partial(_share_of_copy, function, ratio)
-                table.add(cell, {n: attempt(partial(share, images[n], copies[n])) for n in images})
-
-
-def _share_of_copy(
-    function: Callable[..., Any], ratio: float, image: Any, copies: Sequence[DeviceArray]
-) -> str:
-    size = int(image.shape[1] / ratio), int(image.shape[0] / ratio)
-    result = function(copies[0], size).get()
-    if not np.array_equal(result, function(image, size, backend="cpu")):
-        raise AssertionError("the backends differ")
-    rotation = cycle(copies)
-    seconds = kernel_time(lambda: function(next(rotation), size))
-    return f"{device_copy_time((image.nbytes + result.nbytes) // 2) / seconds:.0%}"
+                job = partial(reduced, function, ratio)
+                table.add(cell, {n: attempt(partial(operands[n].share, job)) for n in images})
