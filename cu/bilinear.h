@@ -12,11 +12,10 @@ struct Bilinear {
     double step_x;  // the source's size over the target's
     double step_y;
     Strips strips;
-    int32_t pitch;  // of a patch's rows: a multiple of 16 bytes
-    int32_t pixel;  // its bytes in a patch, of 1 to 4 samples
-    int32_t
-        is_wide;  // whether rows are copied in aligned words, gaps and all, each at its own skew
-    double gain;  // multiplies every value
+    int32_t pitch;    // of a patch's rows: a multiple of 16 bytes
+    int32_t pixel;    // its bytes in a patch, of 1 to 4 samples
+    int32_t is_wide;  // whether rows are copied in aligned words, gaps and all
+    double gain;      // multiplies every value
 };
 
 // The two source pixels around a target pixel, on one axis.
