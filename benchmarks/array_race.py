@@ -62,9 +62,8 @@ class Case:
         if result.shape != self.expected.shape:
             raise AssertionError(f"the shape is {result.shape}, not {self.expected.shape}")
         differs = result != self.expected  # so that equal infinities pass
-        error = np.abs(np.subtract(result[differs], self.expected[differs], dtype=np.float32)).max(
-            initial=0
-        )
+        errors = np.subtract(result[differs], self.expected[differs], dtype=np.float32)
+        error = np.abs(errors).max(initial=0)
         if not error <= slack * self.tolerance:  # NaN fails
             raise AssertionError(f"the result is off by {error:.2g}")
 

@@ -32,6 +32,7 @@ _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
 _PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
+_MOST_PATCH_SAMPLE = 6  # in bytes, with its share of any gap, so that a patch holds two rows
 
 
 def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "auto") -> Array:
@@ -91,7 +92,7 @@ def _bilinear(source: Array, target: Array) -> Launch:
     # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
     columns = int(min(STRIP_SAMPLES // channels + 1, width) * min(step_x, 2)) + 3
     size, stride = source.dtype.itemsize, close_pixel_stride(source)
-    is_wide = 0 < stride <= 4 * size and step_x <= 2
+    is_wide = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels) and step_x <= 2
     pixel = stride if is_wide else channels * size
     pitch = (columns * pixel + 30) // 16 * 16  # with room for any skew
     rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
