@@ -139,7 +139,7 @@ def _peer_timer(case: Case, peer: str) -> Timer:
         upload, synchronise = library.asarray, library.cuda.runtime.deviceSynchronize
     sets = [list(map(upload, case.inputs)) for _ in range(INPUT_SETS)]
     result = function(*sets[0])
-    if not isinstance(result, float):
+    if not isinstance(result, float | np.ndarray):
         result = result.cpu() if peer == "torch" else result.get()
     case.check(result, _PEER_SLACK)
     return partial(wall_time, lambda arrays: function(*arrays), sets, synchronise=synchronise)

@@ -76,12 +76,15 @@ def _psnr(a: Any, b: Any, mask: Any = None, **options: Any) -> Any:
 
 
 def _array_psnr(error: Callable[..., Any], a: Any, b: Any, *mask: Any) -> Any:
-    """With NumPy, CuPy or torch. The result stays on the GPU, which spares the peers a copy."""
+    """With NumPy, CuPy or torch. The result ends on the host, as ours does."""
     is_torch = hasattr(a, "float")
     difference = (a.float() if is_torch else a.astype(np.float32, copy=False)) - b
     with np.errstate(divide="ignore"):
         ratio = _PEAK**2 / error(difference * difference, *mask)
-    return 10 * (ratio.log10() if is_torch else np.log10(ratio))
+    if is_torch:
+        return (10 * ratio.log10()).cpu().numpy()
+    decibels = 10 * np.log10(ratio)
+    return decibels.get() if hasattr(decibels, "get") else decibels
 
 
 def _channel_errors(squares: Any) -> Any:

@@ -4,6 +4,8 @@
 // the same on every run.
 #pragma once
 
+#include <math.h>
+
 #include <type_traits>
 
 #include "colour.h"
@@ -25,10 +27,11 @@ template <class T> INLINE auto squared_error(T a, T b) {
     }
 }
 
-// 8-bit pixels get the codec's luma. Deeper ones get the BT.601 weights that it approximates.
+// 8-bit pixels get the codec's luma. Deeper ones get the BT.601 weights that it approximates, which
+// floats apply in one order on both backends.
 template <class T> INLINE T luma_of(T r, T g, T b) {
     if constexpr (sizeof(T) == 1) return luma(r, g, b);
-    else if constexpr (IS_FLOAT<T>) return T(0.299) * r + T(0.587) * g + T(0.114) * b;
+    else if constexpr (IS_FLOAT<T>) return fma(T(0.299), r, fma(T(0.587), g, T(0.114) * b));
     else return (299 * r + 587 * g + 114 * b + 500 + 1000 * 32768) / 1000 - 32768;  // floors
 }
 

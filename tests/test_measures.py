@@ -172,6 +172,12 @@ def test_luma_of_deeper_images(place, dtype):
     assert dc.mse(place(a), place(b), luma=True) == pytest.approx(squares(*grey).mean(), rel=1e-6)
 
 
+def test_backends_agree_on_the_luma_of_floats(cuda):
+    a, b = pair((30, 45, 3), np.float32)
+    on_cpu, on_gpu = (dc.mse(a, b, luma=True, backend=name) for name in ("cpu", "cuda"))
+    assert on_gpu == pytest.approx(on_cpu, rel=1e-13, abs=0)
+
+
 @pytest.mark.parametrize("mask_shape", [(70, 45), (70, 45, 1), (2, 70, 45)])
 def test_a_mask_selects_pixels(place, mask_shape):
     a, b = pair((2, 70, 45, 3))
