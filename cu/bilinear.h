@@ -13,7 +13,7 @@ struct Bilinear {
     double step_y;
     Strips strips;
     int32_t pitch;    // of a patch's rows: a multiple of 16 bytes
-    int32_t pixel;    // its bytes in a patch, of 1 to 4 samples
+    int32_t pixel;    // the bytes that one takes in a patch: 1 to 4 samples
     int32_t is_wide;  // whether rows are copied in aligned words, gaps and all
     double gain;      // multiplies every value
 };

@@ -35,11 +35,6 @@ template <class T> INLINE T luma_of(T r, T g, T b) {
     else return (299 * r + 587 * g + 114 * b + 500 + 1000 * 32768) / 1000 - 32768;  // floors
 }
 
-template <class T> INLINE T luma_at(const uint8_t* pixel, int64_t stride) {
-    const auto at = [&](int c) { return *reinterpret_cast<const T*>(pixel + c * stride); };
-    return luma_of(at(0), at(1), at(2));
-}
-
 #ifdef __CUDACC__
 // Adds the errors of four pairs of bytes to `sum`, where `counted` is 255.
 INLINE uint32_t add_four_errors(uint32_t sum, uint32_t a, uint32_t b, uint32_t counted = ~0u) {

@@ -100,7 +100,10 @@ struct SimilarityTile {
     INLINE Real sample(const Tensor& t, const uint8_t* corner, int y, int x) const {
         y = lesser(y, rows + SSIM_WINDOW - 2), x = lesser(x, columns + SSIM_WINDOW - 2);
         const uint8_t* pixel = corner + y * t.row_stride + x * t.column_stride;
-        return p.luma ? luma_at<T>(pixel, t.channel_stride) : *reinterpret_cast<const T*>(pixel);
+        const auto channel = [&](int c) {
+            return *reinterpret_cast<const T*>(pixel + c * t.channel_stride);
+        };
+        return p.luma ? luma_of(channel(0), channel(1), channel(2)) : channel(0);
     }
 
     INLINE void read(int y, int x, float& s, float& d) const {

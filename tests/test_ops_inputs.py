@@ -74,6 +74,15 @@ def test_bilinear_patches_hold_pixels_with_gaps(place, tall_tiles, dtype, channe
     assert_same(ops.resize(place(image), size), ops.resize(image.copy(), size, backend="cpu"))
 
 
+@every_type
+@pytest.mark.parametrize(("kept", "channels"), [(1, 3), (2, 3), (1, 4), (3, 4)])
+@pytest.mark.parametrize(("rows", "height"), [(8, 4), (8, 8), (8, 16), (1, 1001)])
+def test_the_widest_bilinear_patches_hold_two_rows(place, dtype, kept, channels, rows, height):
+    image = samples((rows, 1100, channels), dtype)[..., :kept]
+    expected = ops.resize(image.copy(), (550, height), backend="cpu")
+    assert_same(ops.resize(place(image), (550, height)), expected)
+
+
 @every_operation
 @pytest.mark.parametrize(
     ("image", "error", "message"),

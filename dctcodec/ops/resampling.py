@@ -95,7 +95,7 @@ def _bilinear(source: Array, target: Array) -> Launch:
     is_wide = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels) and step_x <= 2
     pixel = stride if is_wide else channels * size
     pitch = (columns * pixel + 30) // 16 * 16  # with room for any skew
-    rows = int((_PATCH_BYTES // pitch - 2.001) / min(step_y, 2)) + 1
+    rows = int(max(_PATCH_BYTES // pitch - 2.001, 0) / min(step_y, 2)) + 1
     strips, blocks = plan_strips(target.shape, rows)
     parameters = _BILINEAR.parameters.pack_in_order(
         tensor(source), tensor(target), step_x, step_y, strips, pitch, pixel, is_wide, 1
