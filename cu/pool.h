@@ -10,8 +10,8 @@ constexpr int POOL_PIECE = 64;
 constexpr int POOL_THREADS = 128;
 constexpr int POOL_MOST_SHARES = 1024;
 constexpr int POOL_STREAM_THREADS = 64;
-constexpr int POOL_RESIDENT = 14;  // thread blocks that stream, on a multiprocessor
-constexpr int HALVING_BYTES = 8;  // in a store, which a 16-byte load from each of two rows makes
+constexpr int POOL_RESIDENT = 13;  // thread blocks that stream, on a multiprocessor
+constexpr int HALVING_BYTES = 8;   // in a store, which a 16-byte load from each of two rows makes
 
 enum Reduction { CELL_MEAN, CELL_MAX };
 
