@@ -67,7 +67,10 @@ def mean_error(
 
 
 def _value(error: float, peak: float) -> float:
-    return error if math.isnan(peak) else peak - 10 * math.log10(error) if error else math.inf
+    """For one number, on which NumPy would take a good part of a small image's call."""
+    if math.isnan(peak):
+        return error
+    return peak - 10 * math.log10(error) if error else math.inf
 
 
 def _total_type(count: int) -> type | None:
