@@ -9,5 +9,7 @@ constexpr int DOWNSCALE_THREADS = 64;
 constexpr int DOWNSCALE_RESIDENT = 8;
 constexpr int DOWNSCALE_NARROW_THREADS = 32;
 constexpr int DOWNSCALE_NARROW_RESIDENT = 14;
+constexpr int DOWNSCALE_ACROSS_THREADS = 64;
+constexpr int DOWNSCALE_ACROSS_RESIDENT = 8;
 constexpr int DOWNSCALE_FAR_THREADS = 128;
 constexpr int DOWNSCALE_FAR_RESIDENT = 4;

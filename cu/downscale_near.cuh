@@ -56,7 +56,7 @@ struct HeldLine {
     }
 };
 
-template <int THREADS>
+template <int THREADS, class Rows = DownRows>
 INLINE void downscale_near(const FilterJob& job) {
     __shared__ DownscaleMemory<THREADS> shared;
     const SegmentedTile tile(job);
@@ -65,7 +65,7 @@ INLINE void downscale_near(const FilterJob& job) {
         const RowStream<T, THREADS> source(job.source, tile.image, tile.source, shared.ring);
         plan_segments<T, 1>(job, tile, shared);
         with_held_cell<2>(job.x.cell, [&](auto cell) {
-            downscale_tile<HeldLine<T, decltype(cell)::value>>(job, tile, source, shared);
+            downscale_tile<HeldLine<T, decltype(cell)::value>, Rows>(job, tile, source, shared);
         });
     });
 }

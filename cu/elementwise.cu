@@ -8,7 +8,6 @@ struct Operands : OperandRows {
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
     static constexpr int PIECE = PIECE_BYTES / sizeof(In);
     static constexpr int RUN = 16 / WIDEST, RUNS = PLAIN ? PIECE / (WARP * RUN) : 2;
-    static constexpr int IN_FLIGHT = PLAIN ? 4 : 8;
     template <class T>
     using Run = Words<T, RUN>;
 
@@ -71,49 +70,57 @@ struct Operands : OperandRows {
         }
     }
 
-    // For the ends of rows, and any strides. Neighbouring lanes take neighbouring samples, and
-    // those past the row's end are at its start.
-    INLINE void operate_on_samples(const Elementwise& p, int begin, int end) const {
-#pragma unroll 1
-        for (int start = begin + lane(); start < end; start += IN_FLIGHT * WARP) {
-            const auto sample = [&](int k) {
-                const uint32_t i = lesser(start + k * WARP, end - 1);
-                return lesser<uint32_t>(i, i - row_samples(p.out));
-            };
-            float x[IN_FLIGHT], y[IN_FLIGHT];
-            bool allowed[IN_FLIGHT];
+    // For any strides. It takes those of COUNT samples that lie before `end`. They are of one
+    // channel, so each address is a fixed step from the last.
+    template <int COUNT>
+    INLINE void operate_on_samples(const Elementwise& p, int first, int end) const {
+        const SamplePlace place = place_of(first, p.out.channels);
+        const int pixels = place_of(STRIDED_THREADS, p.out.channels).x;
+        const auto for_each = [&](const Tensor& t, uint8_t* row, const auto& visit) {
+            uint8_t* sample = row + offset_of(t, place);
 #pragma unroll
-            for (int k = 0; k < IN_FLIGHT; ++k)
-                x[k] = sample_at<In>(p.a, a, sample(k)), y[k] = p.formula.number, allowed[k] = true;
-            if (p.b.data)
+            for (int k = 0; k < COUNT; ++k, sample += pixels * t.column_stride)
+                if (k * STRIDED_THREADS < end - first) visit(k, sample);
+        };
+        using Loaded = std::conditional_t<IS_FLOAT<In>, float, uint32_t>;
+        Loaded from_a[COUNT] = {}, from_b[COUNT] = {};
+        for_each(p.a, a, [&](int k, uint8_t* at) { from_a[k] = *reinterpret_cast<In*>(at); });
+        if (p.b.data)
+            for_each(p.b, b, [&](int k, uint8_t* at) { from_b[k] = *reinterpret_cast<In*>(at); });
+        uint32_t left_out = 0;
+        if (!PLAIN && p.mask.data)
+            for_each(p.mask, mask, [&](int k, uint8_t* at) { left_out |= !*at << k; });
+        float x[COUNT], y[COUNT];
 #pragma unroll
-                for (int k = 0; k < IN_FLIGHT; ++k) y[k] = sample_at<In>(p.b, b, sample(k));
-            if (!PLAIN && p.mask.data)
-#pragma unroll
-                for (int k = 0; k < IN_FLIGHT; ++k) allowed[k] = allows(p, sample(k));
-            operate(p, x, y);
-#pragma unroll
-            for (int k = 0; k < IN_FLIGHT; ++k)
-                if (start + k * WARP < end && (allowed[k] || !p.keeps))
-                    sample_at<Out>(p.out, out, sample(k)) = to_sample<Out>(allowed[k] ? x[k] : 0);
+        for (int k = 0; k < COUNT; ++k) {
+            x[k] = unpack_float<In>(from_a[k], 0);
+            y[k] = p.b.data ? unpack_float<In>(from_b[k], 0) : p.formula.number;
         }
+        operate(p, x, y);
+        const auto store = [](uint8_t* at, float value) {
+            *reinterpret_cast<Out*>(at) = to_sample<Out>(value);
+        };
+        if (PLAIN || !p.mask.data)
+            return for_each(p.out, out, [&](int k, uint8_t* at) { store(at, x[k]); });
+        for_each(p.out, out, [&](int k, uint8_t* at) {
+            const bool allowed = !(left_out >> k & 1);
+            if (allowed || !p.keeps) store(at, allowed ? x[k] : 0);
+        });
     }
 
-    // A warp takes a piece of a row. Packed pieces start where `out` is aligned, and the first also
+    // A warp takes a piece of a packed row. Pieces start where `out` is aligned, and the first also
     // takes what that leaves at both ends.
     INLINE void operate_on_piece(const Elementwise& p, uint32_t piece) const {
         const int length = row_samples(p.out);
         const int to_aligned = -uint32_t(uintptr_t(out)) % sizeof(Run<Out>) / sizeof(Out);
         const int head = lesser(to_aligned, length), tail = head + (length - head & -RUN);
-        const int begin = piece * PIECE, end = lesser(begin + PIECE, length);
-        const bool is_packed = PLAIN || p.has_packed_rows;
         // First, or the runs would have fewer registers.
-        if (UNLIKELY(!is_packed || !piece))
-            operate_on_samples(p, is_packed ? tail : begin, is_packed ? length + head : end);
-        if (!is_packed) return;
+        if (UNLIKELY(!piece))
+            operate_on_samples<1>(p, lane() < head ? lane() : tail + lane() - head, length);
 #pragma unroll 1
         for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
-            if (head + begin + i < tail) operate_on_runs(p, head + begin + i, tail);
+            if (const int begin = head + piece * PIECE + i; begin < tail)
+                operate_on_runs(p, begin, tail);
     }
 };
 
@@ -127,6 +134,17 @@ KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
     const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
     with_operand_types(p, [&](auto in, auto out) {
         Operands<decltype(in), decltype(out), false>(p, image, y).operate_on_piece(p, piece);
+    });
+}
+
+// Where a row is not packed, a thread block takes a piece of it, a sample at a time.
+KERNEL(STRIDED_THREADS) strided_elementwise(const Elementwise p) {
+    uint32_t image = blockIdx.x;
+    const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
+    with_operand_types(p, [&](auto in, auto out) {
+        Operands<decltype(in), decltype(out), false>(p, image, y)
+            .template operate_on_samples<STRIDED_PIECE / STRIDED_THREADS>(
+                p, piece * STRIDED_PIECE + threadIdx.x, row_samples(p.out));
     });
 }
 

@@ -9,6 +9,8 @@
 constexpr int ELEMENTWISE_THREADS = 128;
 constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of `a`, for each warp
 constexpr int PAIR_PIECE_BYTES = 512;
+constexpr int STRIDED_THREADS = 96;  // their samples make whole pixels, of any size
+constexpr int STRIDED_PIECE = 1536;  // in samples
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 
@@ -27,9 +29,8 @@ struct Elementwise {
     Tensor out;
     uint32_t pieces;
     uint32_t pieces_in_row;
-    int32_t has_packed_rows;  // in all but the mask
-    int32_t keeps;            // whether pixels outside the mask keep their values, or become zero
-    Formula formula;
+    int64_t keeps;    // whether pixels outside the mask keep their values, or become zero
+    Formula formula;  // with no padding after it, since each call replaces the last bytes
 };
 
 template <class Visit>

@@ -78,12 +78,17 @@ struct Column {
                                 load(reinterpret_cast<const T*>(row + c * t.channel_stride)).at[0];
                 });
             }
-            if (is_whole && C > 1 && has_packed_rows<T>(t)) {
+            const bool is_reversed = t.channel_stride == -int(sizeof(T));
+            if (is_whole && C > 1 && t.column_stride == C * sizeof(T) &&
+                (is_reversed || t.channel_stride == sizeof(T))) {
+                if (is_reversed) row -= (C - 1) * sizeof(T);
 #pragma unroll
                 for (int r = 0; r < ROWS; ++r, row += t.row_stride) {
                     const auto pixels = load_words<C, sizeof(T)>(row);
 #pragma unroll
-                    for (int c = 0; c < C; ++c) words[r][c] = channel_of<T>(pixels, c);
+                    for (int c = 0; c < C; ++c)
+                        words[r][c] = is_reversed ? channel_of<T>(pixels, C - 1 - c)
+                                                  : channel_of<T>(pixels, c);
                 }
                 return;
             }

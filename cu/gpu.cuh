@@ -66,6 +66,15 @@ INLINE int find_job(const Job* jobs, int count, int32_t Job::* first_tile, int t
     return low;
 }
 
+// The same for a few jobs among a kernel's parameters, which a warp reads at one index.
+template <class Job, int MOST>
+INLINE int own_job(const Job (&jobs)[MOST], int count) {
+    int own = 0;
+#pragma unroll
+    for (int i = 1; i < MOST; ++i) own += i < count && jobs[i].first_tile <= blockIdx.x;
+    return own;
+}
+
 // Copies a struct to shared memory.
 template <int THREADS, class T>
 INLINE void load_shared(T& to, const T& from) {

@@ -1,22 +1,25 @@
 // The mean or the maximum of each cell of a grid, as filters for separable.h.
 //
 // No window is longer than POOL_PIECE, so 32 bits hold its sum exactly, floats lose little, and a
-// few large cells still fill a GPU. Larger cells are reduced in pieces, which are then combined.
+// few large cells still fill a GPU. Larger cells are reduced in pieces, for pieces.h to combine.
 #pragma once
 
 #include "separable.h"
 
 constexpr int POOL_PIECE = 64;
 constexpr int POOL_THREADS = 128;
-constexpr int POOL_MOST_SHARES = 1024;
+constexpr int POOL_MOST_JOBS = 4;
 constexpr int POOL_STREAM_THREADS = 64;
 constexpr int POOL_RESIDENT = 13;  // thread blocks that stream, on a multiprocessor
 constexpr int HALVING_BYTES = 8;   // in a store, which a 16-byte load from each of two rows makes
 
 enum Reduction { CELL_MEAN, CELL_MAX };
 
+// The last row and column of cells can be so unlike the rest that they are jobs of their own.
 struct Pooling {
-    FilterJob job;
+    FilterJob jobs[POOL_MOST_JOBS];
+    int32_t count;
+    int32_t in_pieces;  // how many are, from the first
     int32_t reduction;  // a Reduction
 };
 
@@ -24,19 +27,6 @@ struct Halving {
     Tensor source;
     Tensor target;
     int32_t reduction;
-};
-
-struct Combining {
-    Tensor pieces;  // their totals
-    Tensor target;
-    int32_t reduction;
-    int32_t shares;  // of a cell's pieces: a power of two, up to POOL_MOST_SHARES
-    int32_t cell_width;
-    int32_t pieces_across;  // a cell
-    int32_t source_width;
-    int32_t cell_height;
-    int32_t pieces_down;
-    int32_t source_height;
 };
 
 // x / y, with one division for all the x that share a y. It is exact if x / y ends in a half.
@@ -99,6 +89,7 @@ struct Cells {
     using Sample = typename R::Sample;
     using Total = typename R::Total;
     using Weight = int;
+    static constexpr bool IS_WHOLE = true;
     static constexpr Total NOTHING = R::NOTHING;
 
     struct Window {
@@ -120,6 +111,8 @@ struct Cells {
 // A window for each piece, which leaves its total as it is. The remainder is cut like more cells.
 template <class R>
 struct Pieces : Cells<R> {
+    static constexpr bool IS_WHOLE = false;
+
     static INLINE typename Cells<R>::Window window(const FilterAxis& axis, uint32_t i, float) {
         const int length = axis.step, pieces = ceil_div(axis.cell, length);
         const int offset = peel(i, pieces) * length, first = i * axis.cell + offset;
@@ -127,6 +120,15 @@ struct Pieces : Cells<R> {
     }
     static INLINE typename R::Total finish(typename R::Total sum, int, int) { return sum; }
 };
+
+// Calls visit(filter) with Cells or Pieces, as a job has them.
+template <class Visit>
+INLINE void with_pooling(const Pooling& p, int job, const Visit& visit) {
+    with_reduction(p.jobs[0].source.type, p.reduction, [&](auto kind) {
+        if (job < p.in_pieces) visit(Pieces<decltype(kind)>());
+        else visit(Cells<decltype(kind)>());
+    });
+}
 
 // Reduces a window of a line, whose sample i is at(i) and whose first is the row's sample `begin`.
 template <class F, class At>
@@ -141,54 +143,6 @@ INLINE auto pool_window(const FilterJob& job, SamplePlace place, int down, int b
         total = F::add_partial(total, 1, at(start + k * channels));
     return F::finish(total, window.count, down);
 }
-
-// The pieces of one target sample. They are combined in shares, and those as a tree.
-template <class R>
-struct PiecesOfCell {
-    using Total = typename R::GrandTotal;
-
-    const Combining& p;
-    typename R::Sample* target;
-    const uint8_t* first;
-    uint32_t across, down;
-    double area;
-
-    INLINE PiecesOfCell(const Combining& p, int64_t image, int64_t y, int64_t x, int64_t c)
-        : p(p), across(p.pieces_across), down(p.pieces_down) {
-        target = element<typename R::Sample>(p.target, image, y, x, c);
-        first = element<uint8_t>(p.pieces, image, y * down, x * across, c);
-        int width = p.cell_width, height = p.cell_height;
-        if (x + 1 == p.target.width)
-            across = p.pieces.width - x * across, width = p.source_width - x * width;
-        if (y + 1 == p.target.height)
-            down = p.pieces.height - y * down, height = p.source_height - y * height;
-        area = double(width) * height;
-    }
-
-    INLINE auto at(uint32_t y, uint32_t x) const {
-        return *reinterpret_cast<const typename R::Total*>(first + y * p.pieces.row_stride +
-                                                           x * p.pieces.column_stride);
-    }
-
-    INLINE Total share(int which) const {
-        if (across * down == 1) return which ? Total(R::NOTHING) : Total(at(0, 0));
-        constexpr int IN_FLIGHT = 8;
-        Total total = R::NOTHING;
-        const uint32_t right = p.shares % across, lower = p.shares / across;
-        for (uint32_t x = which % across, y = which / across; y < down;) {
-            typename R::Total pieces[IN_FLIGHT];
-#pragma unroll
-            for (auto& piece : pieces) {
-                piece = y < down ? at(y, x) : R::NOTHING;
-                x += right, y += lower;
-                if (x >= across) x -= across, ++y;
-            }
-#pragma unroll
-            for (const auto piece : pieces) total = R::combine(total, Total(piece));
-        }
-        return total;
-    }
-};
 
 // A 2x2 cell, in the order in which Cells combines it.
 template <class R>

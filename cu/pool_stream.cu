@@ -6,7 +6,7 @@ constexpr int THREADS = POOL_STREAM_THREADS;
 
 struct PoolMemory {
     Ring<THREADS> ring;
-    uint32_t line[decltype(ring)::SAMPLES / WARP * (WARP + 1)];
+    uint32_t line[banked(Ring<THREADS>::SAMPLES)];
 };
 
 // For narrow cells of one width. A thread holds one channel of a few, and needs no other thread.
@@ -50,14 +50,11 @@ struct SharedCells {
         return place_of(slot * THREADS + threadIdx.x, job.source.channels);
     }
 
-    // A gap after every 32 entries spreads the windows' starts over the banks.
-    static INLINE uint32_t padded(uint32_t i) { return i + i / WARP; }
-
     INLINE void finish_row(const typename F::Total (&own)[SLOTS], int down,
                            Filtered<F>* target) const {
         __syncthreads();
 #pragma unroll
-        for (int i = 0; i < SLOTS; ++i) line[padded(i * THREADS) + padded(threadIdx.x)] = own[i];
+        for (int i = 0; i < SLOTS; ++i) line[banked(i * THREADS) + banked(threadIdx.x)] = own[i];
         __syncthreads();
         const int channels = job.source.channels;
         const int begin = column_window<F>(job, tile.left).first * channels;
@@ -65,7 +62,7 @@ struct SharedCells {
         for (int first = 0; first < tile.width * channels; first += THREADS)
             if (const int i = first + threadIdx.x; i < tile.width * channels)
                 target[i] = pool_window<F>(job, place_of(tile.left * channels + i, channels), down,
-                                           begin, [&](int k) { return line[padded(k)]; });
+                                           begin, [&](int k) { return line[banked(k)]; });
     }
 };
 
@@ -109,15 +106,15 @@ INLINE bool set_remainder_apart(const FilterAxis& axis, Tile& tile) {
     return tile.left == last;
 }
 
-template <template <class> class Filter>
-INLINE void pool_tile(const Pooling& p) {
+KERNEL(THREADS, POOL_RESIDENT) stream_cells(const Pooling p) {
     __shared__ PoolMemory shared;
-    const FilterJob& job = p.job;
-    Tile tile(job, blockIdx.x);
-    constexpr bool WHOLE = std::is_same_v<Filter<Mean<float>>, Cells<Mean<float>>>;
-    const bool is_held = WHOLE && job.x.cell <= STREAM_SLOTS && !set_remainder_apart(job.x, tile);
-    with_reduction(job.source.type, p.reduction, [&](auto reduction) {
-        using F = Filter<decltype(reduction)>;
+    const int own = own_job(p.jobs, p.count);
+    const FilterJob& job = p.jobs[own];
+    Tile tile(job, blockIdx.x - job.first_tile);
+    const bool is_held =
+        own >= p.in_pieces && job.x.cell <= STREAM_SLOTS && !set_remainder_apart(job.x, tile);
+    with_pooling(p, own, [&](auto filter) {
+        using F = decltype(filter);
         const int left = column_window<F>(job, tile.left).first;
         const int top = row_window<F>(job, tile.top).first;
         const auto right = column_window<F>(job, tile.left + tile.width - 1);
@@ -126,7 +123,7 @@ INLINE void pool_tile(const Pooling& p) {
                                bottom.first + bottom.count - top};
         const RowStream<typename F::Sample, THREADS> source(job.source, tile.image, region,
                                                             shared.ring);
-        if constexpr (WHOLE)
+        if constexpr (F::IS_WHOLE)
             if (is_held)
                 return with_held_cell<1>(job.x.cell, [&](auto cell) {
                     pool_rows<F>(job, tile, HeldCells<F, decltype(cell)::value>{job, tile}, source);
@@ -135,7 +132,3 @@ INLINE void pool_tile(const Pooling& p) {
         pool_rows<F>(job, tile, SharedCells<F>{job, tile, line}, source);
     });
 }
-
-KERNEL(THREADS, POOL_RESIDENT) stream_cells(const Pooling p) { pool_tile<Cells>(p); }
-
-KERNEL(THREADS, POOL_RESIDENT) stream_pieces(const Pooling p) { pool_tile<Pieces>(p); }

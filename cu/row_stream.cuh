@@ -15,6 +15,9 @@ struct alignas(16) Ring {
     uint8_t bytes[16 * (SAMPLES + 32)];
 };
 
+// Where a line of sums keeps entry i. A gap after every 32 spreads windows over the banks.
+INLINE constexpr uint32_t banked(uint32_t i) { return i + i / WARP; }
+
 // Calls visit(cell), which tells its value by its type. It is from LEAST to STREAM_SLOTS.
 template <int LEAST, class Visit>
 INLINE void with_held_cell(int cell, const Visit& visit) {

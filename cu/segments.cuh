@@ -1,8 +1,10 @@
-// The filter of resample.cu, to the same bits, for a source that it reduces on both axes.
+// The filter of resample.cu, to the same bits, for a source that it reduces.
 //
 // The target's pixel centres cut each axis into segments, and segment i lies under two windows:
 // the falling side of window i - 1 and the rising side of window i. So a thread reads each sample
 // once, as the rows stream past, and adds it to two sums. Those of a finished row make a line.
+//
+// On an axis that grows, segments overlap instead: window i is both pixels of segment i + 1.
 #pragma once
 
 #include "downscale.h"
@@ -29,8 +31,12 @@ struct DownscaleMemory {
 };
 
 INLINE int segment_start(const FilterAxis& axis, int i) {
-    const int start = int(floor(source_position(i - 1, axis.step, axis.origin))) + 1;
-    return clamp(start, 0, axis.source_length);
+    return pixel_after(axis, source_position(i - 1, axis.step, axis.origin) - (axis.step < 1));
+}
+
+INLINE int segment_end(const FilterAxis& axis, int i) {
+    if (axis.step < 1) return lesser(segment_start(axis, i) + 2, axis.source_length);
+    return segment_start(axis, i + 1);
 }
 
 // n pixels of the target need n + 1 segments of the source.
@@ -40,8 +46,8 @@ struct SegmentedTile : Tile {
     INLINE explicit SegmentedTile(const FilterJob& job) : Tile(job, blockIdx.x) {
         source.left = segment_start(job.x, left);
         source.top = segment_start(job.y, top);
-        source.width = segment_start(job.x, left + width + 1) - source.left;
-        source.height = segment_start(job.y, top + height + 1) - source.top;
+        source.width = segment_end(job.x, left + width) - source.left;
+        source.height = segment_end(job.y, top + height) - source.top;
     }
 };
 
@@ -91,52 +97,52 @@ INLINE SamplePlace source_sample(const SegmentedTile& tile, const int* starts, S
     return {starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
-template <class T>
-INLINE float add_across(float total, float weight, float sum) {
-    return counts<T>(weight) ? Triangles<T>::add_partial(total, weight, sum) : total;
-}
+struct DownRows {
+    template <class Line, class T, int THREADS>
+    static INLINE void walk(const FilterJob& job, const SegmentedTile& tile, Line& line,
+                            const int (&offsets)[Line::SLOTS], const RowStream<T, THREADS>& source,
+                            const DownscaleMemory<THREADS>& shared) {
+        float falling[Line::SLOTS] = {}, rising[Line::SLOTS] = {};
+        int segment = 0, end = shared.row_starts[1];
+        const Weights* weights = shared.row_weights;
+        source.for_each_half([&](int y, int bottom, const uint8_t* row) {
+            const auto add_row = [&](bool starts_segment) {
+                const Weights own = *weights++;
+#pragma unroll
+                for (int i = 0; i < Line::SLOTS; ++i) {
+                    const T x = *reinterpret_cast<const T*>(row + offsets[i]);
+                    falling[i] = add_down(starts_segment ? rising[i] : falling[i], own.falling, x);
+                    rising[i] = add_down(starts_segment ? 0 : rising[i], own.rising, x);
+                }
+                ++y, row += source.pitch;
+            };
+#pragma unroll 1
+            while (true) {
+#pragma unroll 1
+                for (const int stop = lesser(end, bottom); y < stop;) add_row(false);
+                if (y == bottom) break;
+                if (segment++) line.append_row(job, falling);
+                end = shared.row_starts[segment + 1];
+                weights = shared.row_weights + segment * job.y.cell;
+                add_row(true);
+            }
+        });
+        // The last segment is empty if the height stays as it was.
+#pragma unroll 1
+        for (; segment <= tile.height; ++segment) {
+            if (segment) line.append_row(job, falling);
+            memcpy(falling, rising, sizeof rising);
+        }
+    }
+};
 
 // A Line says which samples a thread sums down the rows, and filters those sums along each row.
-template <class Line, class T, int THREADS>
+template <class Line, class Rows = DownRows, class T, int THREADS>
 INLINE void downscale_tile(const FilterJob& job, const SegmentedTile& tile,
                            const RowStream<T, THREADS>& source, DownscaleMemory<THREADS>& shared) {
     Line line(job, tile, shared);
     int offsets[Line::SLOTS];
 #pragma unroll
     for (int i = 0; i < Line::SLOTS; ++i) offsets[i] = source.offset_of(line.samples[i]);
-
-    float falling[Line::SLOTS] = {}, rising[Line::SLOTS] = {};
-    int segment = 0, end = shared.row_starts[1];
-    const Weights* weights = shared.row_weights;
-    source.for_each_half([&](int y, int bottom, const uint8_t* row) {
-        const auto add_row = [&](bool starts_segment) {
-            const Weights own = *weights++;
-#pragma unroll
-            for (int i = 0; i < Line::SLOTS; ++i) {
-                const T x = *reinterpret_cast<const T*>(row + offsets[i]);
-                const auto add = [&](float sum, float weight) {
-                    return counts<T>(weight) ? Triangles<T>::add_sample(sum, weight, x) : sum;
-                };
-                falling[i] = add(starts_segment ? rising[i] : falling[i], own.falling);
-                rising[i] = add(starts_segment ? 0 : rising[i], own.rising);
-            }
-            ++y, row += source.pitch;
-        };
-#pragma unroll 1
-        while (true) {
-#pragma unroll 1
-            for (const int stop = lesser(end, bottom); y < stop;) add_row(false);
-            if (y == bottom) break;
-            if (segment++) line.append_row(job, falling);
-            end = shared.row_starts[segment + 1];
-            weights = shared.row_weights + segment * job.y.cell;
-            add_row(true);
-        }
-    });
-    // The last segment is empty if the height stays as it was.
-#pragma unroll 1
-    for (; segment <= tile.height; ++segment) {
-        if (segment) line.append_row(job, falling);
-        memcpy(falling, rising, sizeof rising);
-    }
+    Rows::walk(job, tile, line, offsets, source, shared);
 }

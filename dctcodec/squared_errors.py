@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from dctcodec.arrays import Array, Shape, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.structs import constant
-from dctcodec.tensors import has_packed_rows, layout, nhwc, read_mask, remembered, tensor, tensor_at
+from dctcodec.tensors import (
+    has_packed_rows,
+    is_transposed,
+    layout,
+    nhwc,
+    read_mask,
+    remembered,
+    tensor,
+    tensor_at,
+    transposed,
+)
 
 type Breakdown = Literal["channel", "image", "block"]
 type Values = NDArray[np.float64]
@@ -135,6 +145,10 @@ def _part_errors(
     queue: Queue, a: Array, b: Array, mask: Array | None, has_map: bool, luma: bool, peak: float
 ) -> tuple[NDArray[Any], NDArray[Any], Values | None]:
     """The sums, counts and map of an ErrorParts. The first two last as long as the queue."""
+    arrays = [a, b] if mask is None else [a, b, read_mask(queue, mask, a)]
+    if turns := is_transposed(a) and is_transposed(b):
+        arrays = list(map(transposed, arrays))
+    a, b, *masks = arrays
     images, height, width, channels = nhwc(a.shape)
     down, across = -(-height // _BLOCK), -(-width // _BLOCK)
     columns = down * across * _BLOCK * min(a.dtype.itemsize, 4) // 4  # a word wide
@@ -147,7 +161,7 @@ def _part_errors(
     parameters = _ERROR_PARTS.parameters.pack(
         a=tensor(a),
         b=tensor(b),
-        mask=b"" if mask is None else tensor(read_mask(queue, mask, a)),
+        mask=b"".join(map(tensor, masks)),
         sums=address(sums),
         counts=address(counts),
         map=0 if blocks is None else address(blocks),
@@ -158,7 +172,7 @@ def _part_errors(
     queue.run(_ERROR_PARTS, images * parts, parameters)
     on_host = None if blocks is None else queue.download(blocks)
     queue.wait()
-    return sums, counts, on_host
+    return sums, counts, on_host.mT if turns and on_host is not None else on_host
 
 
 def _count_parts(kernel: Kernel, images: int, steps: int) -> int:

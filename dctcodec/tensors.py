@@ -57,6 +57,17 @@ def has_packed_rows(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> bool:
     return column == channels * size and (channels == 1 or channel == size)
 
 
+def is_transposed(image: Array) -> bool:
+    """Whether memory runs down its columns. Stages are slow on that, and quick on `transposed`."""
+    strides = image.strides
+    first = len(strides) == 4
+    return 0 < abs(strides[first]) < abs(strides[first + 1])
+
+
+def transposed(image: Array) -> Array:
+    return image.transpose((0, 2, 1, 3) if image.ndim == 4 else (1, 0, 2)[: image.ndim])
+
+
 def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
     """A mask of pixels as bytes, repeated over the image's channels and batch."""
     if mask.dtype not in (np.bool_, np.uint8):

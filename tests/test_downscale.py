@@ -9,7 +9,7 @@ from sample_images import assert_same, every_channel_count, every_type, samples
 from dctcodec import ops
 from dctcodec.ops import plans, streams
 
-STREAMING = "downscale", "downscale_narrow", "downscale_far"
+STREAMING = "downscale", "downscale_narrow", "downscale_far", "downscale_across"
 every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
 
 
@@ -36,7 +36,7 @@ def check(place, launched, monkeypatch):
 @every_type
 @every_channel_count
 @pytest.mark.parametrize(
-    "step", [1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 8.1, 10, 11, 12, 13.7, 25, 120]
+    "step", [0.51, 0.99, 1, 1.02, 1.5, 2, 2.3, 3, 4, 4.5, 6, 6.1, 8, 8.1, 10, 11, 12, 13.7, 25, 120]
 )
 @pytest.mark.parametrize("length", [290, 3300])
 def test_every_length_of_segment(check, dtype, channels, step, length):
@@ -49,9 +49,19 @@ def test_every_length_of_segment(check, dtype, channels, step, length):
 @every_filter
 @every_type
 @pytest.mark.parametrize("processors", [1, streams.MULTIPROCESSORS])
-@pytest.mark.parametrize("height", [300, 299, 200, 150, 91])
+@pytest.mark.parametrize("height", [900, 601, 301, 300, 299, 200, 150, 91])
 def test_short_and_tall_tiles(check, method, dtype, processors, height):
     assert check(samples((300, 181, 3), dtype), (120, height), method, processors) in STREAMING
+
+
+@every_type
+@every_channel_count
+@pytest.mark.parametrize("step", [1.02, 2, 2.3, 4, 4.5, 6, 7, 12])
+@pytest.mark.parametrize(("rows", "height"), [(1, 140), (8, 9), (17, 40), (33, 34)])
+def test_a_height_that_grows(check, dtype, channels, step, rows, height):
+    size = math.ceil(1700 / channels / step), height
+    image = samples((rows, round(size[0] * step) + 1, channels), dtype)[:, 1:]
+    assert check(image, size) == "downscale_across"
 
 
 @pytest.mark.parametrize(("rows", "kernel"), [(448, "downscale"), (449, "resample")])
@@ -83,7 +93,9 @@ def test_rows_may_have_any_pitch_and_pixels_any_order(check, dtype, view):
 
 
 @every_filter
-@pytest.mark.parametrize("size", [(600, 20), (400, 20), (200, 16), (77, 13), (24, 40)])
+@pytest.mark.parametrize(
+    "size", [(600, 20), (400, 20), (200, 16), (77, 13), (24, 40), (900, 9), (200, 41), (200, 120)]
+)
 def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
     depth = samples((40, 600), "float32")
     depth[::13, ::53], depth[5::17, 7::101] = np.nan, np.inf
@@ -93,8 +105,10 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
 @pytest.mark.parametrize(
     ("view", "size", "method", "kernel"),
     [
-        (np.s_[:], (700, 10), "antialias", "resample"),
-        (np.s_[:], (100, 41), "antialias", "resample"),
+        (np.s_[:], (700, 10), "antialias", "downscale"),
+        (np.s_[:], (1201, 10), "antialias", "resample"),
+        (np.s_[:], (100, 41), "antialias", "downscale_across"),
+        (np.s_[:], (49, 41), "antialias", "resample"),
         (np.s_[:], (100, 5), "supersample", "resample"),
         (np.s_[:, ::-1], (300, 10), "antialias", "downscale"),
         (np.s_[:, :224], (112, 20), "antialias", "downscale_narrow"),
@@ -112,7 +126,7 @@ def test_each_geometry_has_its_kernel(check, view, size, method, kernel):
 
 @every_type
 @pytest.mark.parametrize("gap", [2, 3, 8, -5])
-@pytest.mark.parametrize("step", [1, 1.5, 2, 5.9, 8, 16, 30.5])
+@pytest.mark.parametrize("step", [0.6, 0.999, 1, 1.5, 2, 5.9, 8, 16, 30.5])
 def test_pixels_with_gaps_fill_the_ring_to_the_brim(check, dtype, gap, step):
     size = int(1700 / step), 3
     image = samples((7, (round(size[0] * step) - 1) * abs(gap) + 1), dtype)[:, ::gap]

@@ -73,6 +73,9 @@ def check_pool(place, image, size, reduce):
         pytest.param((203, 275), (2, 3), id="large cells and a remainder"),
         pytest.param((230, 290), (100, 80), id="large remainder"),
         pytest.param((279, 550), (80, 37), id="a remainder of many cells"),
+        pytest.param((199, 799), (400, 100), id="one pixel and the largest remainder"),
+        pytest.param((11, 590), (200, 4), id="a large remainder and a small one"),
+        pytest.param((200, 411), (4, 70), id="large cells and a large remainder"),
         pytest.param((70, 131), (1, 1), id="one cell"),
     ],
 )
@@ -109,6 +112,13 @@ def test_pool_takes_any_strides(place, reduce, dtype, view):
     height, width = (image.shape[axis] for axis in axes(image))
     for size in (width // 2, height // 2), (9, 7), (1, 7):
         check_pool(place, image, size, reduce)
+
+
+@every_reduction
+@pytest.mark.parametrize("width", [100, 500])
+def test_each_image_of_a_batch_has_its_remainders(place, reduce, width):
+    batch = samples((3, 170, width, 3), "uint16")[::-1, ::-1, ::-1]
+    check_pool(place, batch, (width // 3 + 1, 60), reduce)
 
 
 @every_type
@@ -159,8 +169,9 @@ def test_backends_pool_floats_identically(cuda, size):
         ((4, 512), (256, 2), ["pool_2x2"]),
         ((4, 514), (257, 2), ["stream_cells"]),
         ((4, 383), (127, 2), ["pool_cells"]),
-        ((279, 550), (80, 37), ["stream_pieces", "combine_pieces"]),
-        ((70, 131), (1, 1), ["pool_pieces", "combine_pieces"]),
+        ((279, 550), (80, 37), ["stream_cells", "combine_pieces"]),
+        ((230, 590), (200, 80), ["stream_cells", "combine_pieces"]),
+        ((70, 131), (1, 1), ["pool_cells", "combine_pieces"]),
     ],
 )
 def test_each_pooling_kernel_keeps_the_sign_of_zero(launched, shape, size, kernels):

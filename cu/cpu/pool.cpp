@@ -5,26 +5,6 @@
 
 namespace {
 
-template <template <class> class Filter>
-void pool_images(const Pooling& p) {
-    with_reduction(p.job.source.type, p.reduction,
-                   [&](auto reduction) { filter_images<Filter<decltype(reduction)>>(p.job); });
-}
-
-template <class R>
-VECTORISED void combine_row(const Combining& p, int64_t image, int64_t y) {
-    typename R::GrandTotal totals[POOL_MOST_SHARES];
-    for (int i = 0; i < row_samples(p.target); ++i) {
-        const SamplePlace place = place_of(i, p.target.channels);
-        const PiecesOfCell<R> cell(p, image, y, place.x, place.channel);
-        for (int share = 0; share < p.shares; ++share) totals[share] = cell.share(share);
-        for (int step = p.shares / 2; step; step /= 2)
-            for (int share = 0; share < step; ++share)
-                totals[share] = R::combine(totals[share], totals[share + step]);
-        *cell.target = R::result(totals[0], cell.area);
-    }
-}
-
 template <class R, int C>
 VECTORISED void halve_row(const Halving& p, int64_t image, int64_t y) {
     using T = typename R::Sample;
@@ -42,16 +22,6 @@ VECTORISED void halve_row(const Halving& p, int64_t image, int64_t y) {
 
 }  // namespace
 
-STAGE pool_pieces(const Pooling& p) { pool_images<Pieces>(p); }
-
-STAGE combine_pieces(const Combining& p) {
-    with_reduction(p.target.type, p.reduction, [&](auto reduction) {
-        parallel_rows(p.target, [&](int64_t image, int64_t y) {
-            combine_row<decltype(reduction)>(p, image, y);
-        });
-    });
-}
-
 STAGE pool_2x2(const Halving& p) {
     with_pixel_type(p.source, [&](auto zero, auto channels) {
         with_reduction<decltype(zero)>(p.reduction, [&](auto reduction) {
@@ -64,8 +34,11 @@ STAGE pool_2x2(const Halving& p) {
 
 // Some 2x2 cells come here, since a GPU's fast path suits fewer row pitches than a CPU's.
 STAGE pool_cells(const Pooling& p) {
-    const Tensor &source = p.job.source, &target = p.job.target;
-    const bool halves = source.width == 2 * target.width && source.height == 2 * target.height;
-    if (halves) pool_2x2({source, target, p.reduction});
-    else pool_images<Cells>(p);
+    for (int i = 0; i < p.count; ++i) {
+        const FilterJob& job = p.jobs[i];
+        if (job.x.cell == 2 && job.y.cell == 2 && job.source.width == 2 * job.target.width &&
+            job.source.height == 2 * job.target.height)
+            pool_2x2({job.source, job.target, p.reduction});
+        else with_pooling(p, i, [&](auto filter) { filter_images<decltype(filter)>(job); });
+    }
 }

@@ -80,15 +80,21 @@ class CudaBackend(Backend):
                     must_wait = True
             taken = self.memory.take_for_result(plan.room, must_wait)
             addresses.append(taken[1])
+            scratch = []
             try:
-                if plan.blocks:
-                    launch, threads = self.launcher(plan.kernel)
-                    parameters = plan.parameters(addresses, ending)
-                    launch((plan.blocks,), threads, parameters, 0, self._stream)
+                if plan.scratch:
+                    scratch.append(self.memory.device.take(plan.scratch))
+                    addresses.append(scratch[0][1])
+                for step in plan.steps:
+                    launch, threads = self.launcher(step.kernel)
+                    parameters = step.parameters(addresses, ending)
+                    launch((step.blocks,), threads, parameters, 0, self._stream)
             finally:
                 like, loan = plan.target, self.memory.lend_device(taken)
                 result = DeviceArray(taken[1], like.shape, like.dtype, like.strides, loan)
                 self._stream.synchronize()
+                if scratch:
+                    self.memory.device.give(scratch)
             loan.is_private = True
         except driver.Error as error:
             raise BackendError(f"CUDA failed: {error}") from error

@@ -10,15 +10,25 @@ from numpy.typing import DTypeLike
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, is_array, on_device
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
-from dctcodec.backends.plan import Plan
+from dctcodec.backends.plan import Launch, Plan
 from dctcodec.ops.decimation import copy_packed
 from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.planes import empty_result
-from dctcodec.ops.plans import GPU_BACKENDS, Launch, make, plan_for, run, stand_in
+from dctcodec.ops.plans import GPU_BACKENDS, make, plan_for, run, stand_in
 from dctcodec.structs import Struct, constant, enumeration
-from dctcodec.tensors import deliver, has_packed_rows, nhwc, read_mask, spoils, tensor
+from dctcodec.tensors import (
+    deliver,
+    has_packed_rows,
+    is_transposed,
+    nhwc,
+    read_mask,
+    spoils,
+    tensor,
+    transposed,
+)
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
+_STRIDED = Kernel("elementwise", "strided_elementwise", "Elementwise", cpu="elementwise")
 _PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise", cpu="elementwise")
 _PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise", cpu="elementwise")
 
@@ -27,6 +37,7 @@ _OPERATIONS = enumeration("Operation")
 _UNARY = ("abs", "convert")
 _PIECE_BYTES = constant("ELEMENTWISE_PIECE_BYTES")
 _PAIR_PIECE_BYTES = constant("PAIR_PIECE_BYTES")
+_STRIDED_PIECE = constant("STRIDED_PIECE")
 _PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // 32
 
 
@@ -66,7 +77,7 @@ def elementwise(
         if ready:
             return cuda_backend().make(ready[0], ready[1], (a, b) if is_pair else (a,))
     images, formula, result_type = _check(op, a, b, scale, offset, dtype)
-    if is_whole and len(images) == 1:
+    if is_whole and len(images) == 1 and not is_transposed(a):
         return make(_plan, (None,), a, a.shape, result_type, backend, formula)
     mask = None if mask is None else as_array(mask)
     given = None if out is None else _as_out(out, a, dtype)
@@ -74,12 +85,14 @@ def elementwise(
     with choose(backend, on_gpu).queue() as queue:
         operands = queue.read_all(images) + ([] if mask is None else [read_mask(queue, mask, a)])
         if given is None:
-            target = empty_result(queue, operands[0], a.shape, result_type)
+            target = _empty_like(queue, operands[0], result_type)
         else:
             target = queue.read(given)
             operands = [_apart_from(queue, image, target) for image in operands]
         outside = None if mask is None else "zero" if given is None else "kept"
-        run(queue, _plan, (outside,), *operands, target, ending=formula)
+        arrays = [*operands, target]
+        seen = map(transposed, arrays) if is_transposed(target) else arrays
+        run(queue, _plan, (outside,), *seen, ending=formula)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
@@ -92,8 +105,8 @@ def _check_whole(
 ) -> tuple[Plan, bytes] | None:
     """Remembers the checks too, which are a large part of a call on GPU images."""
     images, formula, result_type = _check(op, stand_in(a), b and stand_in(b), scale, offset, dtype)
-    if not scale:
-        return None  # the cache cannot tell 0.0 from -0.0
+    if not scale or is_transposed(images[0]):  # the cache cannot tell 0.0 from -0.0
+        return None
     return plan_for(_plan, (None,), *map(geometry, images), (a[0], (), result_type)), formula
 
 
@@ -141,6 +154,12 @@ def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
     return image
 
 
+def _empty_like(queue: Queue, image: Array, dtype: np.dtype[Any]) -> Array:
+    if is_transposed(image):
+        return transposed(_empty_like(queue, transposed(image), dtype))
+    return empty_result(queue, image, image.shape, dtype)
+
+
 def _apart_from(queue: Queue, image: Array, target: Array) -> Array:
     """The image, or a copy if a result could overwrite one of its samples before that is read."""
     if not spoils(target, image):
@@ -160,12 +179,15 @@ def _plan(outside: str | None, *arrays: DeviceArray) -> Launch:
     *inputs, target = arrays
     mask = tensor(inputs.pop()) if outside else b""
     packed = all(has_packed_rows(*geometry(image)) for image in (*inputs, target))
-    kernel, piece_bytes, dtype = _ELEMENTWISE, _PIECE_BYTES, inputs[0].dtype
-    if packed and images * height == 1 and not mask:
+    dtype = inputs[0].dtype
+    kernel, piece, at_once = _ELEMENTWISE, _PIECE_BYTES // dtype.itemsize, _PIECES_AT_ONCE
+    if not packed:
+        kernel, piece, at_once = _STRIDED, _STRIDED_PIECE, 1
+    elif images * height == 1 and not mask:
         kernel = _PLAIN
         if len(inputs) == 2 and dtype == target.dtype != np.uint8:
-            kernel, piece_bytes = _PLAIN_PAIRS, _PAIR_PIECE_BYTES
-    in_row = -(-width * channels * dtype.itemsize // piece_bytes)
+            kernel, piece = _PLAIN_PAIRS, _PAIR_PIECE_BYTES // dtype.itemsize
+    in_row = -(-width * channels // piece)
     parameters = kernel.parameters.pack(
         a=tensor(inputs[0]),
         b=b"".join(map(tensor, inputs[1:])),
@@ -173,11 +195,10 @@ def _plan(outside: str | None, *arrays: DeviceArray) -> Launch:
         out=tensor(target),
         pieces=(pieces := images * height * in_row),
         pieces_in_row=in_row,
-        has_packed_rows=packed,
         keeps=outside == "kept",
         formula=b"",  # each call has its own
     )
-    return kernel, -(-pieces // _PIECES_AT_ONCE), parameters
+    return kernel, -(-pieces // at_once), parameters
 
 
 def _rows_adjoin(image: DeviceArray) -> bool:

@@ -6,10 +6,11 @@ from typing import Any
 
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
+from dctcodec.backends.plan import Launch
 from dctcodec.ops.images import as_count, as_image, crop, resized_shape, size_of
-from dctcodec.ops.plans import Launch, make, run
+from dctcodec.ops.plans import make, run
 from dctcodec.ops.strips import plan_strips
-from dctcodec.tensors import tensor
+from dctcodec.tensors import is_transposed, tensor, transposed
 
 _DECIMATE = Kernel("decimate", "decimate", "Decimation")
 
@@ -24,6 +25,8 @@ def decimate(image: Any, x: int = 2, y: int = 2, *, backend: str = "auto") -> Ar
     width, height = size_of(image)
     if x > width or y > height:
         raise ValueError(f"decimating a {width}x{height} image by x={x}, y={y} leaves no pixels")
+    if is_transposed(image):
+        return transposed(decimate(transposed(image), y, x, backend=backend))
     shape = resized_shape(image, (width // x, height // y))
     return make(_decimate, (x, y), image, shape, image.dtype, backend)
 

@@ -6,9 +6,9 @@ import math
 
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
-from dctcodec.ops.plans import Launch
+from dctcodec.backends.plan import Launch
 from dctcodec.ops.separable import Footprint, pack_axis
-from dctcodec.ops.streams import SLOTS, can_stream, plan_stream, ring_pixels
+from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc
 
@@ -21,6 +21,7 @@ class _Variant:
 
 
 _NEAR, _NARROW, _FAR = map(_Variant, ("downscale", "downscale_narrow", "downscale_far"))
+_ACROSS = _Variant("downscale_across")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
 _LEAST_SAMPLES = 160  # in a row
@@ -33,29 +34,31 @@ def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch
     x, y = footprint(source_width, width), footprint(source_height, height)
     if (
         not can_stream(source, _LEAST_SAMPLES)
-        or min(x.step, y.step) < 1
+        or x.step < 0.5  # each column would be summed many times
+        or (y.step < 1 and x.step > SLOTS)
         or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
         or max(source_width, source_height) > _LONGEST_SIDE
     ):
         return None
-    variant, cell_x, columns = _choose(x.step, width, channels)
-    columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / x.step) - 1)
-    cell_y = math.ceil(y.step)
+    variant, cell_x, columns = _choose(x.step, y.step < 1, width, channels)
+    columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / max(x.step, 1)) - 1)
+    cell_y = 2 if y.step < 1 else math.ceil(y.step)
     most_rows = min(_ROW_WEIGHTS // cell_y - 1, _MOST_ROWS)
     if min(columns, most_rows) < 1:  # a window is too large
         return None
     axes = pack_axis(x, cell_x, source_width, width), pack_axis(y, cell_y, source_height, height)
-    across = math.ceil(width / columns)
-    job, tiles = plan_stream(source, target, axes, columns, across, most_rows, variant.resident)
-    return variant.kernel, tiles, job
+    tiles = Tiles(axes, columns, math.ceil(width / columns), height, most_rows)
+    job, count = plan_stream(source, target, tiles, variant.resident)
+    return variant.kernel, count, job
 
 
-def _choose(step: float, width: int, channels: int) -> tuple[_Variant, int, int]:
+def _choose(step: float, is_taller: bool, width: int, channels: int) -> tuple[_Variant, int, int]:
     """A kernel, the room for a segment, and a tile's width. n pixels need n + 1 segments."""
     cell = max(math.ceil(step), 2)
     if cell > SLOTS:
         cell |= 1  # so that the segments start in every bank of shared memory
         return _FAR, cell, _FAR.threads * SLOTS // (channels * cell) - 1
     in_warp = SLOTS // cell * 32 // channels - 1
-    variant = _NARROW if math.ceil(width / in_warp) in (1, 3) else _NEAR
+    is_narrow = math.ceil(width / in_warp) in (1, 3)
+    variant = _ACROSS if is_taller else _NARROW if is_narrow else _NEAR
     return variant, cell, variant.threads // 32 * in_warp

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
-from dctcodec.backends import Kernel, Queue, choose, cuda_backend
-from dctcodec.backends.plan import NOWHERE, Plan
+from dctcodec.backends import Queue, choose, cuda_backend
+from dctcodec.backends.plan import Launch, Launches, Plan, stand_in_address
 from dctcodec.ops.planes import as_planes, empty_result, has_even_planes, is_planar, result_strides
 from dctcodec.tensors import remembered
 
-type Launch = tuple[Kernel, int, bytes]  # the arguments of Queue.run
-type Planner = Callable[..., Launch]  # takes some settings, then the inputs, then the target
+type Planner = Callable[..., Launch | Launches]  # takes settings, then inputs, then the target
 type Settings = tuple[Hashable, ...]
 
 GPU_BACKENDS = "auto", "cuda"  # the names that go with GPU arrays
@@ -24,24 +23,26 @@ GPU_BACKENDS = "auto", "cuda"  # the names that go with GPU arrays
 def plan_for(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
     """The arrays are the inputs and then the target, which is a new result if it has no strides."""
     shape, strides, dtype = arrays[-1]
-    inputs = list(map(stand_in, arrays[:-1]))
-    target = stand_in((shape, strides or result_strides(inputs[0], shape, dtype), dtype))
+    inputs = [stand_in(array, number) for number, array in enumerate(arrays[:-1])]
+    strides = strides or result_strides(inputs[0], shape, dtype)
+    target = stand_in((shape, strides, dtype), len(inputs))
     seen = given = [*inputs, target]
     if is_planar(inputs[0]) and is_planar(target) and all(map(has_even_planes, given)):
         seen = list(map(as_planes, given))
-    return Plan(*planner(*settings, *seen), given)
+    return Plan(planner(*settings, *seen), given)
 
 
-def stand_in(array: Geometry) -> DeviceArray:
+def stand_in(array: Geometry, number: int = 0) -> DeviceArray:
     shape, strides, dtype = array
-    return DeviceArray(NOWHERE, shape, dtype, strides)
+    return DeviceArray(stand_in_address(number), shape, dtype, strides)
 
 
 def run(
     queue: Queue, planner: Planner, settings: Settings, *arrays: Array, ending: bytes = b""
 ) -> None:
     """Runs a stage on its inputs and its target, which are in the queue's memory."""
-    plan_for(planner, settings, *map(geometry, arrays)).run(queue, map(address, arrays), ending)
+    plan = plan_for(planner, settings, *map(geometry, arrays))
+    plan.run(queue, [*map(address, arrays)], ending)
 
 
 def make(

@@ -10,6 +10,7 @@ from typing import Any
 
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
+from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.downscale import plan_downscale
 from dctcodec.ops.images import (
     Size,
@@ -21,9 +22,10 @@ from dctcodec.ops.images import (
     resized_shape,
     size_of,
 )
-from dctcodec.ops.plans import Launch, Planner, make
+from dctcodec.ops.plans import Planner, make
 from dctcodec.ops.separable import Footprint, Margins, Spacing, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
+from dctcodec.ops.triangle_pieces import plan_triangle_pieces, suits_pieces
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc, tensor
 
@@ -110,6 +112,12 @@ def _interpolate(source: Array, target: Array) -> Launch:
     return _bilinear(source, target)
 
 
+def _smooth(source: Array, target: Array) -> Launch | Launches:
+    if suits_pieces(source, target):
+        return plan_triangle_pieces(source, target)
+    return _resample(_antialias, source, target)
+
+
 def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
     if all(map(operator.le, size_of(source), size_of(target))):
         return _bilinear(source, target)  # which both filters then are
@@ -137,5 +145,5 @@ def _antialias(source: float, target: int) -> Spacing:
 _METHODS: dict[str, Planner] = {
     "bilinear": _interpolate,
     "supersample": partial(_resample, _supersample),
-    "antialias": partial(_resample, _antialias),
+    "antialias": _smooth,
 }

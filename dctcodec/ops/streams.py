@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 from dctcodec.arrays import Array
 from dctcodec.ops.images import close_pixel_stride, size_of
@@ -14,6 +15,16 @@ SLOTS = constant("STREAM_SLOTS")
 
 _WIDEST_PIXEL = 8  # in samples, gaps included
 _JOB = Struct("FilterJob")
+
+
+class Tiles(NamedTuple):
+    """What a job decides about its tiles. Columns and rows are counted in windows."""
+
+    axes: tuple[bytes, bytes]
+    columns: int  # of each
+    across: int
+    height: int  # of them all
+    most_rows: int
 
 
 def can_stream(source: Array, least_samples: int) -> bool:
@@ -28,23 +39,19 @@ def ring_pixels(source: Array, threads: int) -> int:
 
 
 def plan_stream(
-    source: Array,
-    target: Array,
-    axes: tuple[bytes, bytes],
-    columns: int,
-    across: int,
-    most_rows: int,
-    resident: int,
+    source: Array, target: Array, tiles: Tiles, resident: float, first: int = 0
 ) -> tuple[bytes, int]:
-    """A packed FilterJob with these axes, and how many tiles it has.
+    """A packed FilterJob whose tiles are numbered from `first`, and how many it has.
 
     The tiles are tall, since each takes time to start, and they fill whole waves of
     `resident` thread blocks on each multiprocessor.
     """
-    images, height, _, _ = nhwc(target.shape)
-    strips, wave = max(images * across, 1), resident * MULTIPROCESSORS
+    axes, columns, across, height, most_rows = tiles
+    images = nhwc(source.shape)[0]
+    strips, wave = max(images * across, 1), math.ceil(resident * MULTIPROCESSORS)
     waves = math.ceil(strips * math.ceil(height / most_rows) / wave)
     rows = math.ceil(height / (waves * wave // strips))
     down = math.ceil(height / rows)
-    job = _JOB.pack_in_order(tensor(source), tensor(target), *axes, columns, rows, across, down, 0)
+    tensors = tensor(source), tensor(target)
+    job = _JOB.pack_in_order(*tensors, *axes, columns, rows, across, down, first)
     return job, images * across * down

@@ -1,9 +1,10 @@
-"""Images whose channels are planes give planar results, with the values that packed ones give."""
+"""Planar and transposed images give the values that packed ones give, often in their own layout."""
 
 import numpy as np
 import pytest
 from sample_images import assert_same, every_type, samples
 
+import dctcodec as dc
 from dctcodec import ops
 
 SHAPE = 2, 70, 531, 3
@@ -18,8 +19,10 @@ OPERATIONS = {
     "bilinear": lambda x: ops.resize(x, (600, 33)),
     "antialias": lambda x: ops.resize(x, (100, 33), "antialias"),
     "one pixel": lambda x: ops.resize(x, (1, 1), "antialias"),
-    "decimate": ops.decimate,
+    "thumbnail": lambda x: ops.resize(x, (9, 2), "antialias"),
+    "decimate": lambda x: ops.decimate(x, 3, 2),
     "pool": lambda x: ops.pool(x, (177, 35)),
+    "pool maxima": lambda x: ops.pool(x, (100, 35), "max"),
     "pool in pieces": lambda x: ops.pool(x, (1, 1)),
     "pool with a remainder": lambda x: ops.pool(x, (270, 3)),
     "convert": lambda x: ops.elementwise("convert", x, dtype="float32"),
@@ -29,6 +32,10 @@ OPERATIONS = {
     "a mask for each": lambda x: ops.elementwise("add", x, 3, mask_for(x)),
 }
 every_operation = pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+
+
+def by_columns(image):
+    return image.swapaxes(-3, -2).copy().swapaxes(-3, -2)
 
 
 def planar(image):
@@ -60,8 +67,35 @@ def test_planes_run_on_the_kernels_for_packed_rows(cuda, launched):
     assert launched == ["downscale"]
 
 
-@pytest.mark.parametrize("lay_out", [planar, np.copy])
+@pytest.mark.parametrize("lay_out", [planar, by_columns, np.copy])
 def test_out_keeps_its_layout(place, lay_out):
     image = samples(SHAPE, "uint8")
     out = place(lay_out(np.zeros_like(image)))
     assert_same(ops.elementwise("convert", place(planar(image)), out=out), image)
+
+
+@every_operation
+@every_type
+@pytest.mark.parametrize("lay_out", [by_columns, np.asfortranarray])
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[1]], ids=["batch", "image"])
+def test_transposed_images_give_the_same_values(place, operation, dtype, lay_out, part):
+    image = lay_out(samples(SHAPE, dtype)[part])
+    assert_same(operation(place(image)), operation(image.copy()))
+
+
+@pytest.mark.parametrize("name", ["decimate", "pool", "convert", "pair", "one mask"])
+def test_transposed_images_give_transposed_results(place, name):
+    result = OPERATIONS[name](place(by_columns(samples(SHAPE, "uint8"))))
+    assert np.asarray(result).swapaxes(1, 2).flags.c_contiguous
+
+
+@every_type
+@pytest.mark.parametrize("lay_out", [by_columns, lambda x: x[..., ::-1].copy()[..., ::-1]])
+@pytest.mark.parametrize("by", [None, "channel", "image", "block"])
+@pytest.mark.parametrize("options", [{}, {"luma": True}, {"mask": MASK}, {"mask": MASK[0]}])
+def test_measures_do_not_depend_on_the_layout(place, dtype, lay_out, by, options):
+    a, b = samples(SHAPE, dtype), samples(SHAPE, dtype, 1)
+    expected = dc.mse(a, b, by=by, **options, backend="cpu")
+    for other in lay_out(b), b:
+        result = dc.mse(place(lay_out(a)), place(other), by=by, **options)
+        np.testing.assert_allclose(result, expected, rtol=1e-12, strict=True)

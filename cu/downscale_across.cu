@@ -1,0 +1,40 @@
+// Downscaling along the rows of an image whose height grows.
+#include "downscale_near.cuh"
+
+// Each target row lies between two neighbouring rows of the source, which a thread holds.
+struct BetweenRows {
+    template <class Line, class T, int THREADS>
+    static INLINE void walk(const FilterJob& job, const SegmentedTile& tile, Line& line,
+                            const int (&offsets)[Line::SLOTS], const RowStream<T, THREADS>& source,
+                            const DownscaleMemory<THREADS>& shared) {
+        T upper[Line::SLOTS], lower[Line::SLOTS] = {};
+        int segment = 1;
+        const auto append_rows_under = [&](int y) {
+#pragma unroll 1
+            for (; shared.row_starts[segment] == y; ++segment) {
+                const Weights* const weights = shared.row_weights + 2 * segment;
+                float sums[Line::SLOTS];
+#pragma unroll
+                for (int i = 0; i < Line::SLOTS; ++i)
+                    sums[i] = add_down(add_down(0, weights[0].falling, upper[i]),
+                                       weights[1].falling, lower[i]);
+                line.append_row(job, sums);
+            }
+        };
+        source.for_each_half([&](int y, int bottom, const uint8_t* row) {
+        // The last row is taken twice, in case that some windows hold nothing else.
+#pragma unroll 1
+            for (; y < bottom + (bottom == source.height); row += ++y < bottom ? source.pitch : 0) {
+#pragma unroll
+                for (int i = 0; i < Line::SLOTS; ++i)
+                    upper[i] = lower[i], lower[i] = *reinterpret_cast<const T*>(row + offsets[i]);
+                append_rows_under(y - 1);
+            }
+        });
+    }
+};
+
+KERNEL(DOWNSCALE_ACROSS_THREADS, DOWNSCALE_ACROSS_RESIDENT)
+downscale_across(const FilterJob job) {
+    downscale_near<DOWNSCALE_ACROSS_THREADS, BetweenRows>(job);
+}

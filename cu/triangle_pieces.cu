@@ -1,0 +1,112 @@
+#include "triangle_pieces.h"
+
+#include "row_stream.cuh"
+
+constexpr int THREADS = TRIANGLE_PIECE_THREADS;
+
+struct PieceMemory {
+    Ring<THREADS> ring;
+    float lines[2][banked(Ring<THREADS>::SAMPLES)];  // for each Side
+};
+
+// Each thread sums some columns of a row of pieces, and then one side of one channel of a piece.
+template <class T, class Rows>
+INLINE void weigh_tile(const FilterJob& job, const Tile& tile, int left, const Rows& source,
+                       PieceMemory& shared) {
+    const int t = threadIdx.x, channels = job.source.channels;
+    decltype(source.offset_of({})) offsets[STREAM_SLOTS];
+#pragma unroll
+    for (int i = 0; i < STREAM_SLOTS; ++i)
+        offsets[i] = source.offset_of(place_of(i * THREADS + t, channels));
+    const SamplePlace own = place_of(t / 2, channels);
+    const bool has_piece = own.x < tile.width;
+    const TrianglePiece across(job.x, tile.left + (has_piece ? own.x : 0), SUM_GAIN<T>);
+
+    int y = tile.top;
+    TrianglePiece down(job.y, y, WEIGHT_GAIN<T>);
+    int end = down.count;
+    float sums[2][STREAM_SLOTS] = {}, position = 0;
+    source.for_each_half([&](int top, int bottom, const uint8_t* row) {
+#pragma unroll 1
+        while (true) {
+#pragma unroll 1
+            for (const int stop = lesser(end, bottom); top < stop; ++top, row += source.pitch) {
+                const float rising = down.weight(RISING, position);
+                const float falling = down.weight(FALLING, position++);
+#pragma unroll
+                for (int i = 0; i < STREAM_SLOTS; ++i) {
+                    const T x = *reinterpret_cast<const T*>(row + offsets[i]);
+                    sums[RISING][i] = add_down(sums[RISING][i], rising, x);
+                    sums[FALLING][i] = add_down(sums[FALLING][i], falling, x);
+                }
+            }
+            if (top < end) break;
+            __syncthreads();
+#pragma unroll
+            for (int side = 0; side < 2; ++side)
+#pragma unroll
+                for (int i = 0; i < STREAM_SLOTS; ++i) {
+                    shared.lines[side][banked(i * THREADS) + banked(t)] = sums[side][i];
+                    sums[side][i] = 0;
+                }
+            __syncthreads();
+            const int start = (across.first - left) * channels + own.channel;
+            const int slot = t % 2 ? down.slots[FALLING] : down.slots[RISING];
+            if (has_piece)
+                finish_piece<T>(job, across, tile.image, slot, own.channel, [&](int k) {
+                    return shared.lines[t % 2][banked(start + k * channels)];
+                });
+            if (++y == tile.top + tile.height) break;
+            down = TrianglePiece(job.y, y, WEIGHT_GAIN<T>);
+            end += down.count, position = 0;
+        }
+    });
+}
+
+template <template <class> class Rows>
+INLINE void weigh_pieces(const FilterJob& job) {
+    __shared__ PieceMemory shared;
+    const Tile tile(job, blockIdx.x);
+    Region region = {piece_start(job.x, tile.left), piece_start(job.y, tile.top)};
+    region.width = piece_start(job.x, tile.left + tile.width) - region.left;
+    region.height = piece_start(job.y, tile.top + tile.height) - region.top;
+    with_sample_type(job.source.type, [&](auto zero) {
+        using T = decltype(zero);
+        weigh_tile<T>(job, tile, region.left, Rows<T>(job.source, tile.image, region, shared.ring),
+                      shared);
+    });
+}
+
+template <class T>
+using Streamed = RowStream<T, THREADS>;
+
+// Reads rows where they are, for pixels that lie too far apart to stream.
+template <class T>
+struct InPlace {
+    const Tensor& source;
+    const uint8_t* corner;
+    int width, height;
+    int64_t pitch;
+
+    INLINE InPlace(const Tensor& source, uint32_t image, const Region& region, Ring<THREADS>&)
+        : source(source),
+          corner(element<uint8_t>(source, image, region.top, region.left, 0)),
+          width(region.width),
+          height(region.height),
+          pitch(source.row_stride) {}
+
+    INLINE int64_t offset_of(SamplePlace place) const {
+        return ::offset_of(source, {lesser<uint32_t>(place.x, width - 1), place.channel});
+    }
+
+    template <class Visit>
+    INLINE void for_each_half(const Visit& visit) const {
+        visit(0, height, corner);
+    }
+};
+
+KERNEL(THREADS, TRIANGLE_PIECE_RESIDENT) stream_triangles(const FilterJob job) {
+    weigh_pieces<Streamed>(job);
+}
+
+KERNEL(THREADS) triangle_pieces(const FilterJob job) { weigh_pieces<InPlace>(job); }
