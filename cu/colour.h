@@ -7,7 +7,11 @@ constexpr int MID_GREY = 128;
 
 INLINE int to_sample(int x) { return clamp(x, 0, 255); }
 
-INLINE int luma(int r, int g, int b) { return descale(19595 * r + 38470 * g + 7471 * b, 16); }
+constexpr int LUMA_RED = 19595, LUMA_GREEN = 38470, LUMA_BLUE = 7471;
+
+INLINE int luma(int r, int g, int b) {
+    return descale(LUMA_RED * r + LUMA_GREEN * g + LUMA_BLUE * b, 16);
+}
 
 // Chroma rounds halves down, which keeps it below 256.
 INLINE int blue_chroma(int r, int g, int b) {

@@ -70,26 +70,27 @@ struct Operands : OperandRows {
         }
     }
 
-    // For any strides. It takes those of COUNT samples that lie before `end`. They are of one
-    // channel, so each address is a fixed step from the last.
-    template <int COUNT>
-    INLINE void operate_on_samples(const Elementwise& p, int first, int end) const {
+    // For any strides. It takes COUNT samples, and checks each against the row's end if RAGGED.
+    // They are of one channel, so each address is a fixed step from the last.
+    template <int COUNT, bool RAGGED = true>
+    INLINE void operate_on_samples(const Elementwise& p, int first) const {
         const SamplePlace place = place_of(first, p.out.channels);
         const int pixels = place_of(STRIDED_THREADS, p.out.channels).x;
+        const int left = row_samples(p.out) - first;
         const auto for_each = [&](const Tensor& t, uint8_t* row, const auto& visit) {
             uint8_t* sample = row + offset_of(t, place);
+            const int64_t step = pixels * t.column_stride;
 #pragma unroll
-            for (int k = 0; k < COUNT; ++k, sample += pixels * t.column_stride)
-                if (k * STRIDED_THREADS < end - first) visit(k, sample);
+            for (int k = 0; k < COUNT; ++k, sample += step)
+                if (!RAGGED || k * STRIDED_THREADS < left) visit(k, sample);
         };
-        using Loaded = std::conditional_t<IS_FLOAT<In>, float, uint32_t>;
-        Loaded from_a[COUNT] = {}, from_b[COUNT] = {};
+        std::conditional_t<IS_FLOAT<In>, float, uint32_t> from_a[COUNT] = {}, from_b[COUNT] = {};
         for_each(p.a, a, [&](int k, uint8_t* at) { from_a[k] = *reinterpret_cast<In*>(at); });
         if (p.b.data)
             for_each(p.b, b, [&](int k, uint8_t* at) { from_b[k] = *reinterpret_cast<In*>(at); });
-        uint32_t left_out = 0;
-        if (!PLAIN && p.mask.data)
-            for_each(p.mask, mask, [&](int k, uint8_t* at) { left_out |= !*at << k; });
+        uint32_t allowed[COUNT] = {};
+        const bool is_masked = !PLAIN && p.mask.data;
+        if (is_masked) for_each(p.mask, mask, [&](int k, uint8_t* at) { allowed[k] = *at; });
         float x[COUNT], y[COUNT];
 #pragma unroll
         for (int k = 0; k < COUNT; ++k) {
@@ -97,15 +98,25 @@ struct Operands : OperandRows {
             y[k] = p.b.data ? unpack_float<In>(from_b[k], 0) : p.formula.number;
         }
         operate(p, x, y);
-        const auto store = [](uint8_t* at, float value) {
-            *reinterpret_cast<Out*>(at) = to_sample<Out>(value);
+        const auto store = [&](int k, uint8_t* at) {
+            *reinterpret_cast<Out*>(at) = to_sample<Out>(x[k]);
         };
-        if (PLAIN || !p.mask.data)
-            return for_each(p.out, out, [&](int k, uint8_t* at) { store(at, x[k]); });
+        if (!is_masked) return for_each(p.out, out, store);
         for_each(p.out, out, [&](int k, uint8_t* at) {
-            const bool allowed = !(left_out >> k & 1);
-            if (allowed || !p.keeps) store(at, allowed ? x[k] : 0);
+            x[k] = allowed[k] ? x[k] : 0;
+            if (allowed[k] | !p.keeps) store(k, at);
         });
+    }
+
+    // A thread block takes a piece of a row that is not packed.
+    INLINE void operate_on_strided_piece(const Elementwise& p, uint32_t piece) const {
+        constexpr int COUNT = STRIDED_PIECE / STRIDED_THREADS;
+        const int begin = piece * STRIDED_PIECE, length = row_samples(p.out);
+        if (begin + STRIDED_PIECE <= length)
+            return operate_on_samples<COUNT, false>(p, begin + threadIdx.x);
+#pragma unroll 1
+        for (int first = begin; first < length; first += STRIDED_PIECE / 2)
+            operate_on_samples<COUNT / 2>(p, first + threadIdx.x);
     }
 
     // A warp takes a piece of a packed row. Pieces start where `out` is aligned, and the first also
@@ -116,7 +127,7 @@ struct Operands : OperandRows {
         const int head = lesser(to_aligned, length), tail = head + (length - head & -RUN);
         // First, or the runs would have fewer registers.
         if (UNLIKELY(!piece))
-            operate_on_samples<1>(p, lane() < head ? lane() : tail + lane() - head, length);
+            operate_on_samples<1>(p, lane() < head ? lane() : tail + lane() - head);
 #pragma unroll 1
         for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
             if (const int begin = head + piece * PIECE + i; begin < tail)
@@ -137,14 +148,12 @@ KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
     });
 }
 
-// Where a row is not packed, a thread block takes a piece of it, a sample at a time.
-KERNEL(STRIDED_THREADS) strided_elementwise(const Elementwise p) {
+KERNEL(STRIDED_THREADS, 10) strided_elementwise(const Elementwise p) {
     uint32_t image = blockIdx.x;
     const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
     with_operand_types(p, [&](auto in, auto out) {
         Operands<decltype(in), decltype(out), false>(p, image, y)
-            .template operate_on_samples<STRIDED_PIECE / STRIDED_THREADS>(
-                p, piece * STRIDED_PIECE + threadIdx.x, row_samples(p.out));
+            .operate_on_strided_piece(p, piece);
     });
 }
 

@@ -111,6 +111,19 @@ INLINE uint32_t flag_bytes(uint32_t x) {
     return (((x & 0x7f7f7f7f) + 0x7f7f7f7f) | x) >> 7 & 0x01010101;
 }
 
+// colour.h's luma of four pixels. Each instruction weighs two bytes of one half of a word.
+INLINE uint32_t four_lumas(uint32_t red, uint32_t green, uint32_t blue) {
+    constexpr uint32_t WEIGHTS = LUMA_RED | uint32_t(LUMA_GREEN) << 16, HALF = 1 << 15;
+    constexpr uint32_t EVEN = LUMA_BLUE, ODD = LUMA_BLUE << 16;
+    const uint32_t low = __byte_perm(red, green, 0x5140), high = __byte_perm(red, green, 0x7362);
+    const uint32_t sums[] = {__dp2a_lo(WEIGHTS, low, __dp2a_lo(EVEN, blue, HALF)),
+                             __dp2a_hi(WEIGHTS, low, __dp2a_lo(ODD, blue, HALF)),
+                             __dp2a_lo(WEIGHTS, high, __dp2a_hi(EVEN, blue, HALF)),
+                             __dp2a_hi(WEIGHTS, high, __dp2a_hi(ODD, blue, HALF))};
+    return __byte_perm(__byte_perm(sums[0], sums[1], 0x62), __byte_perm(sums[2], sums[3], 0x62),
+                       0x5410);
+}
+
 // Adds a column's errors to `sums`, and returns how many pixels counted.
 template <class Pass, class T = typename Pass::Sample>
 INLINE int add_column(const ErrorParts& p, Pass pass, int64_t image, int64_t top, int64_t left,
@@ -125,7 +138,9 @@ INLINE int add_column(const ErrorParts& p, Pass pass, int64_t image, int64_t top
     const auto to_planes = [&](Word<T>(&x)[C]) {
 #pragma unroll
         for (auto& word : x) word = as_unsigned<T>(p, word);
-        if constexpr (Pass::IS_LUMA) {
+        if constexpr (Pass::IS_LUMA && sizeof(T) == 1) {
+            x[0] = four_lumas(x[0], x[1], x[2]);
+        } else if constexpr (Pass::IS_LUMA) {
             Word<T> luma = 0;
 #pragma unroll
             for (int i = 0; i < GROUP<T>; ++i) {

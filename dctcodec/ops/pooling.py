@@ -31,7 +31,8 @@ _STREAM_THREADS = constant("POOL_STREAM_THREADS")
 _LEAST_STREAMED = _STREAM_THREADS * SLOTS // 2  # samples in a row
 _RESIDENT = constant("POOL_RESIDENT")
 _WHOLE = whole_cells, whole_cells
-_ROWS_OF_CELLS, _ROWS_OF_PIECES = 32, 128  # the most of the source that suit a tile that streams
+_ROWS_OF_CELLS, _ROWS_OF_PIECES = 32, 144  # the most of the source that suit a tile that streams
+_FINISHING = 8  # source rows take as long as finishing one row of pieces
 
 
 class _Part(NamedTuple):
@@ -110,7 +111,7 @@ def _pool_parts(reduction: int, parts: list[_Part], in_pieces: int, streams: boo
     for part in parts:
         source, target, cell, footprints = part
         if streams:
-            resident = _RESIDENT * _streamed_rows(part) / sum(map(_streamed_rows, parts))
+            resident = _RESIDENT * _work(part) / sum(map(_work, parts))
             job, count = plan_stream(source, target, _stream_tiles(part), resident, tiles)
         else:
             job, count = plan_filter(footprints, source, target, tiles, cell)
@@ -119,8 +120,11 @@ def _pool_parts(reduction: int, parts: list[_Part], in_pieces: int, streams: boo
     return kernel, tiles, kernel.parameters.pack_in_order(jobs, len(parts), in_pieces, reduction)
 
 
-def _streamed_rows(part: _Part) -> int:
-    return _stream_tiles(part).across * size_of(part.source)[1]
+def _work(part: _Part) -> int:
+    """In rows of a tile."""
+    tiles = _stream_tiles(part)
+    finishing = 0 if part.footprints == _WHOLE else _FINISHING * tiles.height
+    return tiles.across * (size_of(part.source)[1] + finishing)
 
 
 def _stream_tiles(part: _Part) -> Tiles:
@@ -137,5 +141,5 @@ def _stream_tiles(part: _Part) -> Tiles:
     else:
         columns = x.windows_in(room)
         across = math.ceil(width / columns)
-    rows = max(int((_ROWS_OF_CELLS if is_whole else _ROWS_OF_PIECES) / y.step), 1)
-    return Tiles(axes, columns, across, height, rows)
+    rows = _ROWS_OF_CELLS / y.step if is_whole else _ROWS_OF_PIECES / (y.step + _FINISHING)
+    return Tiles(axes, columns, across, height, max(int(rows), 1))

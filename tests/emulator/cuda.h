@@ -205,6 +205,12 @@ static unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
     for (int i = 0; i < 32; i += 8) sum += (a >> i & 255) * (b >> i & 255);
     return sum;
 }
+static unsigned __dp2a_lo(unsigned a, unsigned b, unsigned sum) {
+    return sum + (a & 65535) * (b & 255) + (a >> 16) * (b >> 8 & 255);
+}
+static unsigned __dp2a_hi(unsigned a, unsigned b, unsigned sum) {
+    return __dp2a_lo(a, b >> 16, sum);
+}
 
 static unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
     return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
