@@ -12,6 +12,7 @@ from benchmarks.harness import INPUT_SETS, device_copy_time, kernel_time, to_gpu
 from dctcodec.ops.images import size_of
 
 type View = Callable[[Any], Any]
+type Ratio = float | tuple[float, float]  # for both axes, or for x and y
 
 
 class Operands:
@@ -33,7 +34,8 @@ class Operands:
         return f"{device_copy_time(touched // 2) / seconds:.0%}"
 
 
-def reduced(function: Callable[..., Any], ratio: float, image: Any, **options: Any) -> Any:
+def reduced(function: Callable[..., Any], ratio: Ratio, image: Any, **options: Any) -> Any:
     """Resizes or pools an image to its sides over `ratio`."""
     width, height = size_of(image)
-    return function(image, (int(width / ratio), int(height / ratio)), **options)
+    x, y = ratio if isinstance(ratio, tuple) else (ratio, ratio)
+    return function(image, (int(width / x), int(height / y)), **options)

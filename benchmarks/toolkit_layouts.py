@@ -22,6 +22,7 @@ _LAYOUTS: dict[str, tuple[tuple[int, ...], View]] = {
     "transposed": ((6000, 4000, 3), lambda x: x.transpose(1, 0, 2)),
     "NHWC 224": ((478, 224, 224, 3), lambda x: x),
     "NCHW 224": ((478, 3, 224, 224), lambda x: x.transpose(0, 2, 3, 1)),
+    "NHWC 32": ((23437, 32, 32, 3), lambda x: x),
 }
 _antialias, _psnr = partial(ops.resize, method="antialias"), partial(dc.psnr, data_range=255)
 

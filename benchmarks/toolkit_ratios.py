@@ -11,16 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.copy_share import Operands, reduced
+from benchmarks.copy_share import Operands, Ratio, reduced
 from benchmarks.harness import Options, Table, attempt, has_gpu
 from benchmarks.pictures import mosaic, photos
 from dctcodec import ops
 
-_RATIOS: dict[str, tuple[Callable[..., Any], Sequence[float]]] = {
+_UNEVEN = (2, 0.9), (0.9, 2), (100, 1)
+_RATIOS: dict[str, tuple[Callable[..., Any], Sequence[Ratio]]] = {
     "bilinear": (ops.resize, (0.7, 1.1, 1.5, 2, 3, 4)),
     "supersample": (partial(ops.resize, method="supersample"), (1.1, 1.5, 2, 3)),
-    "antialias": (partial(ops.resize, method="antialias"), (1.1, 1.5, 2, 3, 5, 8, 10, 25, 100)),
-    "pool": (ops.pool, (2, 3, 5, 8, 26.7, 100)),
+    "antialias": (
+        partial(ops.resize, method="antialias"),
+        (1.1, 1.5, 2, 3, 5, 8, 10, 25, 100, 750, *_UNEVEN),
+    ),
+    "pool": (ops.pool, (2, 2.4, 3, 5, 8, 26.7, 100, (60, 1))),
 }
 
 

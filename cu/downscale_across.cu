@@ -7,7 +7,7 @@ struct BetweenRows {
     static INLINE void walk(const FilterJob& job, const SegmentedTile& tile, Line& line,
                             const int (&offsets)[Line::SLOTS], const RowStream<T, THREADS>& source,
                             const DownscaleMemory<THREADS>& shared) {
-        T upper[Line::SLOTS], lower[Line::SLOTS] = {};
+        float upper[Line::SLOTS] = {}, lower[Line::SLOTS] = {};
         int segment = 1;
         const auto append_rows_under = [&](int y) {
 #pragma unroll 1
@@ -16,21 +16,22 @@ struct BetweenRows {
                 float sums[Line::SLOTS];
 #pragma unroll
                 for (int i = 0; i < Line::SLOTS; ++i)
-                    sums[i] = add_down(add_down(0, weights[0].falling, upper[i]),
-                                       weights[1].falling, lower[i]);
+                    sums[i] = add_counted<T>(add_counted<T>(0, weights[0].falling, upper[i]),
+                                             weights[1].falling, lower[i]);
                 line.append_row(job, sums);
             }
         };
         source.for_each_half([&](int y, int bottom, const uint8_t* row) {
-        // The last row is taken twice, in case that some windows hold nothing else.
 #pragma unroll 1
-            for (; y < bottom + (bottom == source.height); row += ++y < bottom ? source.pitch : 0) {
+            for (; y < bottom; ++y, row += source.pitch) {
 #pragma unroll
                 for (int i = 0; i < Line::SLOTS; ++i)
-                    upper[i] = lower[i], lower[i] = *reinterpret_cast<const T*>(row + offsets[i]);
+                    lower[i] = to_weigh(*reinterpret_cast<const T*>(row + offsets[i]));
                 append_rows_under(y - 1);
+                memcpy(upper, lower, sizeof lower);
             }
         });
+        append_rows_under(source.height - 1);  // these windows hold only the image's last row
     }
 };
 

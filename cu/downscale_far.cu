@@ -30,7 +30,7 @@ struct SharedLine {
             const float* const weights = side + place_of(run, channels).x * cell;
             const float* const line = shared.line + run * cell;
 #pragma unroll 4
-            for (int k = 0; k < cell; ++k) total = add_across<T>(total, weights[k], line[k]);
+            for (int k = 0; k < cell; ++k) total = add_counted<T>(total, weights[k], line[k]);
             return total;
         };
         __syncthreads();

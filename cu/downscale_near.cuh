@@ -35,7 +35,7 @@ struct HeldLine {
         const auto add_segment = [&](float total, int i, float Weights::* side) {
 #pragma unroll
             for (int k = i * CELL; k < (i + 1) * CELL; ++k)
-                total = add_across<T>(total, weights[k].*side, line[k]);
+                total = add_counted<T>(total, weights[k].*side, line[k]);
             return total;
         };
         float halves[RUN], before = 0;

@@ -25,7 +25,7 @@ struct Pooling {
 
 struct Halving {
     Tensor source;
-    Tensor target;
+    Tensor target;  // with packed rows
     int32_t reduction;
 };
 

@@ -18,7 +18,7 @@ INLINE void halve_run(const Halving& p) {
     const int runs = ceil_div(length, RUN), own = peel(image, runs), start = own * RUN;
     const int y = peel(image, p.target.height);
     if (image >= p.target.images) return;
-    const bool wide = has_packed_rows<T>(p.source) && has_wide_rows<T>(p.target, HALVING_BYTES);
+    const bool wide = has_packed_rows<T>(p.source) && has_aligned_rows(p.target, HALVING_BYTES);
     if (!wide || start + RUN > length) {
         // Where no thread of the row can load widely, they interleave their samples instead.
 #pragma unroll 4

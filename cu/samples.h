@@ -93,11 +93,16 @@ template <class T>
 constexpr float SUM_GAIN = IS_FLOAT<T> ? 1 : 0x1p29f;
 
 template <class T>
-INLINE float add_weighed(float sum, float weight, T x) {
+INLINE float to_weigh(T x) {
 #ifdef __CUDACC__
-    if constexpr (!IS_FLOAT<T>) return fmaf(weight, same_bits<float>(uint32_t(x)), sum);
+    if constexpr (!IS_FLOAT<T>) return same_bits<float>(uint32_t(x));
 #endif
-    return fmaf(weight, x, sum);
+    return x;
+}
+
+template <class T>
+INLINE float add_weighed(float sum, float weight, T x) {
+    return fmaf(weight, to_weigh(x), sum);
 }
 
 // A sample with no weight is left out, so that it cannot pass on NaN or infinity.
@@ -192,12 +197,6 @@ INLINE bool has_packed_rows(const Tensor& t) {
 
 INLINE bool has_aligned_rows(const Tensor& t, int bytes) {
     return (uintptr_t(t.data) | t.image_stride | t.row_stride) % bytes == 0;
-}
-
-// Whether the rows can move `bytes` at a time.
-template <class T>
-INLINE bool has_wide_rows(const Tensor& t, int bytes = 16) {
-    return has_packed_rows<T>(t) && has_aligned_rows(t, bytes);
 }
 
 // Sample i of a row is this channel of this pixel. There are at most four channels.

@@ -110,9 +110,10 @@ struct DownRows {
                 const Weights own = *weights++;
 #pragma unroll
                 for (int i = 0; i < Line::SLOTS; ++i) {
-                    const T x = *reinterpret_cast<const T*>(row + offsets[i]);
-                    falling[i] = add_down(starts_segment ? rising[i] : falling[i], own.falling, x);
-                    rising[i] = add_down(starts_segment ? 0 : rising[i], own.rising, x);
+                    const float x = to_weigh(*reinterpret_cast<const T*>(row + offsets[i]));
+                    falling[i] =
+                        add_counted<T>(starts_segment ? rising[i] : falling[i], own.falling, x);
+                    rising[i] = add_counted<T>(starts_segment ? 0 : rising[i], own.rising, x);
                 }
                 ++y, row += source.pitch;
             };

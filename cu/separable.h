@@ -74,15 +74,10 @@ INLINE int pixel_after(const FilterAxis& axis, double position) {
     return clamp(int(floor(position)) + 1, 0, axis.source_length);
 }
 
-// These add to a sum of rows, and to a sum of those, where some weights may be zero.
+// Adds a sum, or a sample from to_weigh, whose weight may be zero.
 template <class T>
-INLINE float add_down(float sum, float weight, T x) {
-    return counts<T>(weight) ? add_weighed(sum, weight, x) : sum;
-}
-
-template <class T>
-INLINE float add_across(float total, float weight, float sum) {
-    return counts<T>(weight) ? fmaf(weight, sum, total) : total;
+INLINE float add_counted(float total, float weight, float x) {
+    return counts<T>(weight) ? fmaf(weight, x, total) : total;
 }
 
 INLINE float triangle(float distance, float slope) {

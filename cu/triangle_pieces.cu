@@ -35,9 +35,9 @@ INLINE void weigh_tile(const FilterJob& job, const Tile& tile, int left, const R
                 const float falling = down.weight(FALLING, position++);
 #pragma unroll
                 for (int i = 0; i < STREAM_SLOTS; ++i) {
-                    const T x = *reinterpret_cast<const T*>(row + offsets[i]);
-                    sums[RISING][i] = add_down(sums[RISING][i], rising, x);
-                    sums[FALLING][i] = add_down(sums[FALLING][i], falling, x);
+                    const float x = to_weigh(*reinterpret_cast<const T*>(row + offsets[i]));
+                    sums[RISING][i] = add_counted<T>(sums[RISING][i], rising, x);
+                    sums[FALLING][i] = add_counted<T>(sums[FALLING][i], falling, x);
                 }
             }
             if (top < end) break;

@@ -76,7 +76,7 @@ INLINE void finish_piece(const FilterJob& job, const TrianglePiece& piece, int64
 #pragma unroll 4
     for (int k = 0; k < piece.count; ++k, ++position)
         for (const Side side : {RISING, FALLING})
-            totals[side] = add_across<T>(totals[side], piece.weight(side, position), at(k));
+            totals[side] = add_counted<T>(totals[side], piece.weight(side, position), at(k));
     for (const Side side : {RISING, FALLING})
         if (uint32_t(piece.slots[side]) < job.target.width)
             *element<float>(job.target, image, row, piece.slots[side], channel) = totals[side];

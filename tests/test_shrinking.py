@@ -169,8 +169,8 @@ def test_backends_pool_floats_identically(cuda, size):
         ((4, 512), (256, 2), ["pool_2x2"]),
         ((4, 514), (257, 2), ["stream_cells"]),
         ((4, 383), (127, 2), ["pool_cells"]),
-        ((279, 550), (80, 37), ["stream_cells", "combine_pieces"]),
-        ((230, 590), (200, 80), ["stream_cells", "combine_pieces"]),
+        ((279, 550), (80, 37), ["stream_parts", "combine_pieces"]),
+        ((230, 590), (2, 3), ["stream_cells", "combine_pieces"]),
         ((70, 131), (1, 1), ["pool_cells", "combine_pieces"]),
     ],
 )

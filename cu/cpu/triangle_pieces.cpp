@@ -19,9 +19,9 @@ VECTORISED void weigh_row(const FilterJob& job, const std::vector<TrianglePiece>
         const float weights[] = {down.weight(RISING, k), down.weight(FALLING, k)};
         const auto add_row = [&](const auto& at) INLINE_LAMBDA {
             for (int i = 0; i < length; ++i) {
-                const T x = at(i);
-                rising[i] = add_down(rising[i], weights[RISING], x);
-                falling[i] = add_down(falling[i], weights[FALLING], x);
+                const float x = to_weigh(at(i));
+                rising[i] = add_counted<T>(rising[i], weights[RISING], x);
+                falling[i] = add_counted<T>(falling[i], weights[FALLING], x);
             }
         };
         uint8_t* const row = row_start(source, image, down.first + k);

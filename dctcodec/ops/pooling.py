@@ -22,6 +22,7 @@ from dctcodec.tensors import has_packed_rows, is_transposed, nhwc, tensor, trans
 _POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "Halving")
 _POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
 _STREAM_CELLS = Kernel("pool_stream", "stream_cells", "Pooling", cpu="pool_cells")
+_STREAM_PARTS = Kernel("pool_stream_parts", "stream_parts", "Pooling", cpu="pool_cells")
 _COMBINE_PIECES = Kernel("pieces", "combine_pieces", "Combining")
 
 _REDUCTIONS = {name.removeprefix("cell_"): n for name, n in enumeration("Reduction").items()}
@@ -31,8 +32,8 @@ _STREAM_THREADS = constant("POOL_STREAM_THREADS")
 _LEAST_STREAMED = _STREAM_THREADS * SLOTS // 2  # samples in a row
 _RESIDENT = constant("POOL_RESIDENT")
 _WHOLE = whole_cells, whole_cells
-_ROWS_OF_CELLS, _ROWS_OF_PIECES = 32, 144  # the most of the source that suit a tile that streams
-_FINISHING = 8  # source rows take as long as finishing one row of pieces
+_ROWS_OF_CELLS, _ROWS_OF_PIECES = 32, 170  # the most of the source that suit a tile that streams
+_FINISHING = 20  # source rows take as long as finishing one row of pieces
 
 
 class _Part(NamedTuple):
@@ -116,7 +117,7 @@ def _pool_parts(reduction: int, parts: list[_Part], in_pieces: int, streams: boo
         else:
             job, count = plan_filter(footprints, source, target, tiles, cell)
         jobs, tiles = jobs + job, tiles + count
-    kernel = _STREAM_CELLS if streams else _POOL_CELLS
+    kernel = _POOL_CELLS if not streams else _STREAM_PARTS if len(parts) > 1 else _STREAM_CELLS
     return kernel, tiles, kernel.parameters.pack_in_order(jobs, len(parts), in_pieces, reduction)
 
 
