@@ -70,19 +70,17 @@ struct Operands : OperandRows {
         }
     }
 
-    // For any strides. It takes COUNT samples, and checks each against the row's end if RAGGED.
-    // They are of one channel, so each address is a fixed step from the last.
+    // For any strides. It takes COUNT samples, or only `count` of them if RAGGED. They are of one
+    // channel, and a fixed number of rows and pixels apart.
     template <int COUNT, bool RAGGED = true>
-    INLINE void operate_on_samples(const Elementwise& p, int first) const {
-        const SamplePlace place = place_of(first, p.out.channels);
-        const int pixels = place_of(STRIDED_THREADS, p.out.channels).x;
-        const int left = row_samples(p.out) - first;
+    INLINE void operate_on_samples(const Elementwise& p, SamplePlace place, int count, int rows = 0,
+                                   int pixels = 0) const {
         const auto for_each = [&](const Tensor& t, uint8_t* row, const auto& visit) {
             uint8_t* sample = row + offset_of(t, place);
-            const int64_t step = pixels * t.column_stride;
+            const int64_t step = rows * t.row_stride + pixels * t.column_stride;
 #pragma unroll
             for (int k = 0; k < COUNT; ++k, sample += step)
-                if (!RAGGED || k * STRIDED_THREADS < left) visit(k, sample);
+                if (!RAGGED || k < count) visit(k, sample);
         };
         std::conditional_t<IS_FLOAT<In>, float, uint32_t> from_a[COUNT] = {}, from_b[COUNT] = {};
         for_each(p.a, a, [&](int k, uint8_t* at) { from_a[k] = *reinterpret_cast<In*>(at); });
@@ -108,17 +106,6 @@ struct Operands : OperandRows {
         });
     }
 
-    // A thread block takes a piece of a row that is not packed.
-    INLINE void operate_on_strided_piece(const Elementwise& p, uint32_t piece) const {
-        constexpr int COUNT = STRIDED_PIECE / STRIDED_THREADS;
-        const int begin = piece * STRIDED_PIECE, length = row_samples(p.out);
-        if (begin + STRIDED_PIECE <= length)
-            return operate_on_samples<COUNT, false>(p, begin + threadIdx.x);
-#pragma unroll 1
-        for (int first = begin; first < length; first += STRIDED_PIECE / 2)
-            operate_on_samples<COUNT / 2>(p, first + threadIdx.x);
-    }
-
     // A warp takes a piece of a packed row. Pieces start where `out` is aligned, and the first also
     // takes what that leaves at both ends.
     INLINE void operate_on_piece(const Elementwise& p, uint32_t piece) const {
@@ -126,8 +113,10 @@ struct Operands : OperandRows {
         const int to_aligned = -uint32_t(uintptr_t(out)) % sizeof(Run<Out>) / sizeof(Out);
         const int head = lesser(to_aligned, length), tail = head + (length - head & -RUN);
         // First, or the runs would have fewer registers.
-        if (UNLIKELY(!piece))
-            operate_on_samples<1>(p, lane() < head ? lane() : tail + lane() - head);
+        if (UNLIKELY(!piece)) {
+            const int i = lane() < head ? lane() : tail + lane() - head;
+            operate_on_samples<1>(p, place_of(i, p.out.channels), i < length);
+        }
 #pragma unroll 1
         for (int i = 0; i < PIECE; i += RUNS * WARP * RUN)
             if (const int begin = head + piece * PIECE + i; begin < tail)
@@ -148,12 +137,28 @@ KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
     });
 }
 
-KERNEL(STRIDED_THREADS, 10) strided_elementwise(const Elementwise p) {
+// For rows that are short or not packed. A thread's samples go along a row, or down a column.
+KERNEL(STRIDED_THREADS, 9) strided_elementwise(const Elementwise p) {
+    const int length = row_samples(p.out), height = p.out.height, rows = p.goes_down;
     uint32_t image = blockIdx.x;
-    const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
+    const int left = peel(image, p.pieces_in_row) * STRIDED_THREADS * (rows ? 1 : STRIDED_RUN);
+    const int top =
+        rows ? peel(image, ceil_div(height, STRIDED_RUN)) * STRIDED_RUN : peel(image, height);
+    const int first = left + threadIdx.x;
+    if (first >= length) return;
+    const SamplePlace place = place_of(first, p.out.channels);
+    const int pixels = rows ? 0 : place_of(STRIDED_THREADS, p.out.channels).x;
+    const int count = rows ? height - top : ceil_div(length - first, STRIDED_THREADS);
     with_operand_types(p, [&](auto in, auto out) {
-        Operands<decltype(in), decltype(out), false>(p, image, y)
-            .operate_on_strided_piece(p, piece);
+        using Rows = Operands<decltype(in), decltype(out), false>;
+        if (count >= STRIDED_RUN)
+            return Rows(p, image, top)
+                .template operate_on_samples<STRIDED_RUN, false>(p, place, count, rows, pixels);
+#pragma unroll 1
+        for (int k = 0; k < count; k += STRIDED_RUN / 2)
+            Rows(p, image, top + k * rows)
+                .template operate_on_samples<STRIDED_RUN / 2>(
+                    p, {place.x + k * pixels, place.channel}, count - k, rows, pixels);
     });
 }
 

@@ -10,7 +10,7 @@ constexpr int ELEMENTWISE_THREADS = 128;
 constexpr int ELEMENTWISE_PIECE_BYTES = 1024;  // of `a`, for each warp
 constexpr int PAIR_PIECE_BYTES = 512;
 constexpr int STRIDED_THREADS = 96;  // their samples make whole pixels, of any size
-constexpr int STRIDED_PIECE = 1536;  // in samples
+constexpr int STRIDED_RUN = 16;      // samples for each thread
 
 enum Operation { ADD, SUBTRACT, MULTIPLY, ABSDIFF, SQUARED_DIFFERENCE, MIN, MAX, ABS, CONVERT };
 
@@ -29,8 +29,9 @@ struct Elementwise {
     Tensor out;
     uint32_t pieces;
     uint32_t pieces_in_row;
-    int64_t keeps;    // whether pixels outside the mask keep their values, or become zero
-    Formula formula;  // with no padding after it, since each call replaces the last bytes
+    int32_t goes_down;  // whether a piece is some rows of a few samples
+    int32_t keeps;      // whether pixels outside the mask keep their values, or become zero
+    Formula formula;    // with no padding after it, since each call replaces the last bytes
 };
 
 template <class Visit>

@@ -31,4 +31,8 @@ KERNEL(THREADS) dequantise_tiles(const TileJob p) {
 
 KERNEL(THREADS) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow<8>>(p); }
 KERNEL(THREADS) downsample_tiles(const TileJob p) { each_row<DownsampleRow<8>>(p); }
-KERNEL(THREADS) upsample_tiles(const TileJob p) { each_row<UpsampleRow<8>>(p); }
+
+KERNEL(TILES_AT_ONCE) upsample_tiles(const TileJob p) {
+    const uint32_t index = blockIdx.x * TILES_AT_ONCE + threadIdx.x;
+    if (index < p.grid.tiles) UpsampleTile<8>::run(p, locate_tile(p, index));
+}

@@ -164,7 +164,8 @@ template <int N> struct DownsampleRow {
     }
 };
 
-template <int N> struct UpsampleRow {
+// It makes all eight rows, which share their sources.
+template <int N> struct UpsampleTile {
     using Source = Run<uint16_t, N / 2 + 2>;
 
     // The source samples under the run, between their two neighbours.
@@ -179,10 +180,8 @@ template <int N> struct UpsampleRow {
     }
 
     template <bool FILTER_X, bool FILTER_Y>
-    static INLINE void sample(const TileJob& p, const Tile& tile, int y) {
-        const int row = tile.top + y;
-        const Source near = read(p, tile, row >> (p.cell_height - 1));
-        const Source far = FILTER_Y ? read(p, tile, farther(row, p.grid.from.height)) : near;
+    static INLINE void make_row(const TileJob& p, const Tile& tile, int y, const Source& near,
+                                const Source& far) {
         Source columns;
         ACROSS_RUN for (int x = 0; x < N / 2 + 2; ++x) columns[x] = triangle(near[x], far[x]);
         Run<uint8_t, N> samples;
@@ -194,11 +193,24 @@ template <int N> struct UpsampleRow {
         write_row(p, tile, y, samples);
     }
 
-    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        if (tile.top + y >= p.grid.to.height) return;
+    template <bool FILTER_X> static INLINE void each_row_alone(const TileJob& p, const Tile& tile) {
+#pragma unroll 1
+        for (int y = 0; y < 8 && tile.top + y < p.grid.to.height; ++y) {
+            const Source row = read(p, tile, (tile.top + y) >> (p.cell_height - 1));
+            make_row<FILTER_X, false>(p, tile, y, row, row);
+        }
+    }
+
+    static INLINE void run(const TileJob& p, const Tile& tile) {
         // As in libjpeg-turbo, a plane this narrow has its samples repeated.
-        if (p.grid.from.width <= 2) sample<false, false>(p, tile, y);
-        else if (p.cell_height == 2) sample<true, true>(p, tile, y);
-        else sample<true, false>(p, tile, y);
+        if (p.grid.from.width <= 2) return each_row_alone<false>(p, tile);
+        if (p.cell_height == 1) return each_row_alone<true>(p, tile);
+        Source rows[6];  // those under the tile, between their two neighbours
+#pragma unroll
+        for (int i = 0; i < 6; ++i)
+            rows[i] = read(p, tile, clamp<int>(tile.top / 2 - 1 + i, 0, p.grid.from.height - 1));
+#pragma unroll
+        for (int y = 0; y < 8; ++y)
+            make_row<true, true>(p, tile, y, rows[1 + y / 2], rows[farther(y + 2, 6)]);
     }
 };

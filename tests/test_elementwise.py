@@ -186,10 +186,11 @@ def test_one_gpu_operand_puts_the_result_on_the_gpu(to_device):
 @every_type
 @every_result_type
 @pytest.mark.parametrize(("width", "channels"), [(1, 3), (5, 2), (345, 3), (513, 4), (2049, 1)])
-def test_rows_start_at_every_alignment(place, dtype, result_type, width, channels):
+@pytest.mark.parametrize("height", [7, 17])
+def test_rows_start_at_every_alignment(place, dtype, result_type, width, channels, height):
     def skewed(dtype, seed):
-        rows = samples((17, width * channels + 2 * seed + 1), dtype, seed)
-        return rows[:, seed + 1 : seed + 1 + width * channels].reshape(17, width, channels)
+        rows = samples((height, width * channels + 2 * seed + 1), dtype, seed)
+        return rows[:, seed + 1 : seed + 1 + width * channels].reshape(height, width, channels)
 
     a, b, before = skewed(dtype, 0), skewed(dtype, 1), skewed(result_type, 2)
     sums, mask = expected("add", a, b, result_type), mask_for(a)
@@ -198,3 +199,33 @@ def test_rows_start_at_every_alignment(place, dtype, result_type, width, channel
     assert_same(row, sums[1:2])
     out = elementwise("add", place(a), place(b), place(mask), place(skewed(result_type, 2)))
     assert_same(out, where(mask, sums, before))
+
+
+@every_type
+@every_channel_count
+@pytest.mark.parametrize(
+    "shape", [(2, 3, 1100), (1, 9, 1600), (2, 16, 33), (3, 41, 130), (1, 8, 2)], ids=str
+)
+def test_pixels_with_gaps_in_long_and_short_rows(place, dtype, channels, shape):
+    def with_gaps(seed):
+        return samples((*shape, channels + 1), dtype, seed)[:, :, 1:, :0:-1]
+
+    a, b, mask = with_gaps(0), with_gaps(1), mask_for(with_gaps(0))
+    assert_same(elementwise("add", place(a), place(b)), expected("add", a, b))
+    out = elementwise("add", place(a), place(b), place(mask), place(with_gaps(2)))
+    assert_same(out, where(mask, expected("add", a, b), with_gaps(2)))
+
+
+@pytest.mark.parametrize(
+    ("view", "kernel"),
+    [
+        (np.s_[:], "plain_elementwise"),
+        (np.s_[:, 1:], "elementwise"),
+        (np.s_[:, :30], "strided_elementwise"),
+        (np.s_[..., ::-1], "strided_elementwise"),
+    ],
+)
+def test_each_layout_has_its_kernel(to_device, launched, view, kernel):
+    image = samples((20, 200, 3), "uint8")
+    assert_same(elementwise("convert", to_device(image)[view]), image[view])
+    assert launched == [kernel]

@@ -15,7 +15,8 @@ template <class Rule, class T> static void each_tile(const TileJob& job) {
 }
 
 // One tile in every N / 8 also does the work of those to its right.
-template <template <int> class Row, int N = 64> static void each_long_row(const TileJob& job) {
+template <template <int> class Row> static void each_long_row(const TileJob& job) {
+    constexpr int N = 64;
     for_each_tile(job, [](const TileJob& p, const Tile& tile) {
         if (tile.left % N) return;
         for (int y = 0; y < 8; ++y) Row<N>::run(p, tile, y);
@@ -42,4 +43,10 @@ STAGE dequantise_tiles(const TileJob& p) {
 
 STAGE convert_colour_tiles(const TileJob& p) { each_long_row<ConvertColourRow>(p); }
 STAGE downsample_tiles(const TileJob& p) { each_long_row<DownsampleRow>(p); }
-STAGE upsample_tiles(const TileJob& p) { each_long_row<UpsampleRow, 256>(p); }
+
+STAGE upsample_tiles(const TileJob& job) {
+    constexpr int N = 256;
+    for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+        if (tile.left % N == 0) UpsampleTile<N>::run(p, tile);
+    });
+}

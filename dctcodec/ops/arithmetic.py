@@ -9,36 +9,25 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, is_array, on_device
-from dctcodec.backends import Kernel, Queue, choose, cuda_backend
-from dctcodec.backends.plan import Launch, Plan
+from dctcodec.backends import Queue, choose, cuda_backend
+from dctcodec.backends.plan import Plan
+from dctcodec.ops.arithmetic_kernels import plan_elementwise
 from dctcodec.ops.decimation import copy_packed
-from dctcodec.ops.images import LONGEST_SIDE, NUMBERS, as_image, as_number, as_sample_type, look_up
+from dctcodec.ops.images import NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.planes import empty_result
 from dctcodec.ops.plans import GPU_BACKENDS, make, plan_for, run, stand_in
-from dctcodec.structs import Struct, constant, enumeration
+from dctcodec.structs import Struct, enumeration
 from dctcodec.tensors import (
     deliver,
-    has_packed_rows,
     is_transposed,
-    nhwc,
     read_mask,
     spoils,
-    tensor,
     transposed,
 )
-
-_ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
-_STRIDED = Kernel("elementwise", "strided_elementwise", "Elementwise", cpu="elementwise")
-_PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise", cpu="elementwise")
-_PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise", cpu="elementwise")
 
 _FORMULA = Struct("Formula")
 _OPERATIONS = enumeration("Operation")
 _UNARY = ("abs", "convert")
-_PIECE_BYTES = constant("ELEMENTWISE_PIECE_BYTES")
-_PAIR_PIECE_BYTES = constant("PAIR_PIECE_BYTES")
-_STRIDED_PIECE = constant("STRIDED_PIECE")
-_PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // 32
 
 
 def elementwise(
@@ -78,7 +67,7 @@ def elementwise(
             return cuda_backend().make(ready[0], ready[1], (a, b) if is_pair else (a,))
     images, formula, result_type = _check(op, a, b, scale, offset, dtype)
     if is_whole and len(images) == 1 and not is_transposed(a):
-        return make(_plan, (None,), a, a.shape, result_type, backend, formula)
+        return make(plan_elementwise, (None,), a, a.shape, result_type, backend, formula)
     mask = None if mask is None else as_array(mask)
     given = None if out is None else _as_out(out, a, dtype)
     on_gpu = on_device(*images, mask, given)
@@ -92,7 +81,7 @@ def elementwise(
         outside = None if mask is None else "zero" if given is None else "kept"
         arrays = [*operands, target]
         seen = map(transposed, arrays) if is_transposed(target) else arrays
-        run(queue, _plan, (outside,), *seen, ending=formula)
+        run(queue, plan_elementwise, (outside,), *seen, ending=formula)
         result = deliver(queue, target, on_gpu if given is None else on_device(given))
     if isinstance(given, np.ndarray) and result is not given:
         np.copyto(given, result)
@@ -107,7 +96,9 @@ def _check_whole(
     images, formula, result_type = _check(op, stand_in(a), b and stand_in(b), scale, offset, dtype)
     if not scale or is_transposed(images[0]):  # the cache cannot tell 0.0 from -0.0
         return None
-    return plan_for(_plan, (None,), *map(geometry, images), (a[0], (), result_type)), formula
+    return plan_for(
+        plan_elementwise, (None,), *map(geometry, images), (a[0], (), result_type)
+    ), formula
 
 
 def _check(
@@ -167,50 +158,3 @@ def _apart_from(queue: Queue, image: Array, target: Array) -> Array:
     copy = queue.empty(image.shape, image.dtype)
     copy_packed(queue, image, copy)
     return copy
-
-
-def _plan(outside: str | None, *arrays: DeviceArray) -> Launch:
-    """With a mask, which is the last input, `outside` says what the other pixels are."""
-    images, height, width, channels = nhwc(arrays[0].shape)
-    # One long row has no tails but the last, and no row that starts out of alignment.
-    if images * height * width <= LONGEST_SIDE and all(map(_rows_adjoin, arrays)):
-        images, height, width = 1, 1, images * height * width
-        arrays = tuple(_as_row(image, width, channels) for image in arrays)
-    *inputs, target = arrays
-    mask = tensor(inputs.pop()) if outside else b""
-    packed = all(has_packed_rows(*geometry(image)) for image in (*inputs, target))
-    dtype = inputs[0].dtype
-    kernel, piece, at_once = _ELEMENTWISE, _PIECE_BYTES // dtype.itemsize, _PIECES_AT_ONCE
-    if not packed:
-        kernel, piece, at_once = _STRIDED, _STRIDED_PIECE, 1
-    elif images * height == 1 and not mask:
-        kernel = _PLAIN
-        if len(inputs) == 2 and dtype == target.dtype != np.uint8:
-            kernel, piece = _PLAIN_PAIRS, _PAIR_PIECE_BYTES // dtype.itemsize
-    in_row = -(-width * channels // piece)
-    parameters = kernel.parameters.pack(
-        a=tensor(inputs[0]),
-        b=b"".join(map(tensor, inputs[1:])),
-        mask=mask,
-        out=tensor(target),
-        pieces=(pieces := images * height * in_row),
-        pieces_in_row=in_row,
-        keeps=outside == "kept",
-        formula=b"",  # each call has its own
-    )
-    return kernel, -(-pieces // at_once), parameters
-
-
-def _rows_adjoin(image: DeviceArray) -> bool:
-    """Whether each row of each image goes on where the one before it ends."""
-    shape, strides = image.shape, image.strides
-    if len(shape) == 4:
-        if shape[0] > 1 and strides[0] != shape[1] * strides[1]:
-            return False
-        shape, strides = shape[1:], strides[1:]
-    return strides[0] == shape[1] * strides[1]
-
-
-def _as_row(image: DeviceArray, pixels: int, channels: int) -> DeviceArray:
-    along_row = (image.strides[1], 0) if image.ndim == 2 else image.strides[-2:]
-    return DeviceArray(image.address, (1, pixels, channels), image.dtype, (0, *along_row))
