@@ -19,7 +19,7 @@ enum Reduction { CELL_MEAN, CELL_MAX };
 struct Pooling {
     FilterJob jobs[POOL_MOST_JOBS];
     int32_t count;
-    int32_t in_pieces;  // how many are, from the first
+    int32_t in_pieces;  // the first this many jobs are
     int32_t reduction;  // a Reduction
 };
 

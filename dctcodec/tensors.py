@@ -11,6 +11,7 @@ from dctcodec.backends import Queue
 from dctcodec.structs import Struct, enumeration
 
 _TENSOR = Struct("Tensor")
+_LEAST_TRANSPOSED = 64  # rows; fewer would become very short ones
 ELEMENT_TYPES = {np.dtype(name): value for name, value in enumeration("ElementType").items()}
 
 # For plans that depend only on geometry: making one can take longer than a small image's kernel.
@@ -58,10 +59,12 @@ def has_packed_rows(shape: Shape, strides: Shape, dtype: np.dtype[Any]) -> bool:
 
 
 def is_transposed(image: Array) -> bool:
-    """Whether memory runs down its columns. Stages are slow on that, and quick on `transposed`."""
+    """Whether memory runs down its columns, so that stages are quicker on `transposed(image)`."""
     strides = image.strides
-    first = len(strides) == 4
-    return 0 < abs(strides[first]) < abs(strides[first + 1])
+    y = len(strides) == 4
+    if not 0 < abs(strides[y]) < abs(strides[y + 1]):
+        return False
+    return image.shape[y] >= min(image.shape[y + 1], _LEAST_TRANSPOSED)
 
 
 def transposed(image: Array) -> Array:

@@ -99,3 +99,14 @@ def test_measures_do_not_depend_on_the_layout(place, dtype, lay_out, by, options
     for other in lay_out(b), b:
         result = dc.mse(place(lay_out(a)), place(other), by=by, **options)
         np.testing.assert_allclose(result, expected, rtol=1e-12, strict=True)
+
+
+def test_a_few_transposed_rows_do_not_become_many_short_ones(place):
+    image = samples((5000, 3), "uint8")[:, :2].T
+    assert np.asarray(ops.elementwise("add", place(image), 1)).flags.c_contiguous
+
+
+def test_the_maximum_of_zeros_does_not_depend_on_the_layout(place):
+    image = np.float32([[-1, 0.0], [-0.0, -1]]).T
+    view, copy = (np.asarray(ops.pool(place(x), (1, 1), "max")) for x in (image, image.copy()))
+    assert view.tobytes() == copy.tobytes()

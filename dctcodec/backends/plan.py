@@ -14,7 +14,6 @@ type Launch = tuple[Kernel, int, bytes]  # the arguments of Queue.run
 # or a float, an address in one is too absurd to be taken for another field.
 _ZONE = 1 << 48
 _ZONE_ZERO = 0xFF51 * _ZONE + _ZONE // 2
-_ZONES = range(-1, 8)
 
 
 def stand_in_address(number: int) -> int:
@@ -22,7 +21,7 @@ def stand_in_address(number: int) -> int:
     return _ZONE_ZERO + number * _ZONE
 
 
-SCRATCH = stand_in_address(-1)
+SCRATCH = stand_in_address(-1)  # its true address goes last, after the arrays'
 
 
 class Launches(NamedTuple):
@@ -39,7 +38,7 @@ class Step:
         self.kernel, self.blocks = kernel, blocks
         places, between, start = [], [], 0
         for i, (word,) in enumerate(struct.iter_unpack("=Q", parameters)):
-            if (number := (word - _ZONE_ZERO + _ZONE // 2) // _ZONE) in _ZONES:
+            if (number := (word - _ZONE_ZERO + _ZONE // 2) // _ZONE) in range(-1, arrays):
                 places.append((number, word - stand_in_address(number)))
                 between.append(parameters[start : 8 * i])
                 start = 8 * i + 8

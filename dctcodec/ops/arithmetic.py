@@ -94,8 +94,10 @@ def _check_whole(
 ) -> tuple[Plan, bytes] | None:
     """Remembers the checks too, which are a large part of a call on GPU images."""
     images, formula, result_type = _check(op, stand_in(a), b and stand_in(b), scale, offset, dtype)
-    if not scale or is_transposed(images[0]):  # the cache cannot tell 0.0 from -0.0
-        return None
+    if not scale:
+        return None  # the cache cannot tell 0.0 from -0.0
+    if is_transposed(images[0]):
+        return None  # its result is laid out by _empty_like
     return plan_for(
         plan_elementwise, (None,), *map(geometry, images), (a[0], (), result_type)
     ), formula

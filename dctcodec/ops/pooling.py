@@ -61,7 +61,7 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
         raise ValueError(
             f"pool cannot enlarge a {width}x{height} image to {size[0]}x{size[1]}: use resize"
         )
-    if is_transposed(image) and (reduce == "max" or image.dtype.kind == "u"):  # order is no matter
+    if is_transposed(image) and image.dtype.kind == "u":  # floats depend on the order
         return transposed(pool(transposed(image), size[::-1], reduce, backend=backend))
     return make(_plan, (reduction,), image, resized_shape(image, size), image.dtype, backend)
 
@@ -72,18 +72,21 @@ def _plan(reduction: int, source: Array, target: Array) -> Launch | Launches:
     is_exact = source.dtype.kind == "u"
     cut, whole, combinations, tiles, scratch = [], [], b"", 0, 0
     for pixels, cells in split_grid(source, target):
-        x, y = cut_cells(pixels, cells, tallest_piece(source, is_exact))
+        (width, height), (columns, rows) = size_of(pixels), size_of(cells)
+        cell = width // columns, height // rows
         if has_small_cells(pixels, cells):
-            whole.append(_Part(pixels, cells, (x.cell, y.cell), _WHOLE))
+            whole.append(_Part(pixels, cells, cell, _WHOLE))
             continue
-        width, height = size_of(pixels)
+        x, y = cut_cells(pixels, cells, tallest_piece(source, is_exact))
         size, dtype = (x.count(width), y.count(height)), np.int32 if is_exact else np.float32
         totals = scratch_totals(pixels, size, dtype, scratch)
-        cut.append(_Part(pixels, totals, (x.cell, y.cell), (x, y)))
+        cut.append(_Part(pixels, totals, cell, (x, y)))
         job, count = plan_combination(totals, cells, x.axis(), y.axis(), tiles)
         combinations, tiles, scratch = combinations + job, tiles + count, scratch + totals.nbytes
-    combining = _COMBINE_PIECES.parameters.pack_in_order(combinations, len(cut), reduction)
     pooling = _pool_parts(reduction, cut + whole, len(cut), can_stream(source, _LEAST_STREAMED))
+    if not cut:
+        return pooling
+    combining = _COMBINE_PIECES.parameters.pack_in_order(combinations, len(cut), reduction)
     return Launches([pooling, (_COMBINE_PIECES, tiles, combining)], scratch)
 
 
@@ -108,11 +111,11 @@ def _halve(reduction: int, source: Array, target: Array) -> Launch:
 
 
 def _pool_parts(reduction: int, parts: list[_Part], in_pieces: int, streams: bool) -> Launch:
-    jobs, tiles = b"", 0
+    jobs, tiles, work = b"", 0, sum(map(_work, parts)) if streams else 0
     for part in parts:
         source, target, cell, footprints = part
         if streams:
-            resident = _RESIDENT * _work(part) / sum(map(_work, parts))
+            resident = _RESIDENT * _work(part) / work
             job, count = plan_stream(source, target, _stream_tiles(part), resident, tiles)
         else:
             job, count = plan_filter(footprints, source, target, tiles, cell)
