@@ -4,6 +4,8 @@
 // differences of 16-bit integers exactly, and any product that does not saturate them.
 #pragma once
 
+#include <stdlib.h>
+
 #include "samples.h"
 
 constexpr int ELEMENTWISE_THREADS = 128;
@@ -34,27 +36,28 @@ struct Elementwise {
     Formula formula;    // with no padding after it, since each call replaces the last bytes
 };
 
+// Each functor takes floats or ints.
 template <class Visit>
 INLINE void with_operation(int operation, const Visit& visit) {
     switch (operation) {
         case ADD:
-            return visit([](float a, float b) { return a + b; });
+            return visit([](auto a, auto b) { return a + b; });
         case SUBTRACT:
-            return visit([](float a, float b) { return a - b; });
+            return visit([](auto a, auto b) { return a - b; });
         case MULTIPLY:
-            return visit([](float a, float b) { return a * b; });
+            return visit([](auto a, auto b) { return a * b; });
         case ABSDIFF:
-            return visit([](float a, float b) { return fabsf(a - b); });
+            return visit([](auto a, auto b) { return abs(a - b); });
         case SQUARED_DIFFERENCE:
-            return visit([](float a, float b) { return (a - b) * (a - b); });
+            return visit([](auto a, auto b) { return (a - b) * (a - b); });
         case MIN:
-            return visit([](float a, float b) { return minimum(a, b); });
+            return visit([](auto a, auto b) { return minimum(a, b); });
         case MAX:
-            return visit([](float a, float b) { return maximum(a, b); });
+            return visit([](auto a, auto b) { return maximum(a, b); });
         case ABS:
-            return visit([](float a, float) { return fabsf(a); });
+            return visit([](auto a, auto) { return abs(a); });
         case CONVERT:
-            return visit([](float a, float) { return a; });
+            return visit([](auto a, auto) { return a; });
     }
 }
 

@@ -32,14 +32,16 @@ INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
     });
 }
 
-// As in NumPy, these pass NaN on.
+// As in NumPy, these pass NaN on. With ||, loops over them would keep their branches.
 template <class T>
 INLINE T maximum(T a, T b) {
-    return a > b || a != a ? a : b;
+    const T larger = greater(a, b);
+    return a != a ? a : larger;
 }
 template <class T>
 INLINE T minimum(T a, T b) {
-    return a < b || a != a ? a : b;
+    const T smaller = lesser(a, b);
+    return a != a ? a : smaller;
 }
 
 #if __CUDA_ARCH__ >= 800  // which does so in one instruction

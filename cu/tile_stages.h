@@ -54,22 +54,30 @@ template <class T> struct ReorderRow {
     }
 };
 
+template <class T> INLINE bool is_packed(const TileLayout& tiles) {
+    return tiles.column_stride == sizeof(T) && tiles.row_stride == 8 * sizeof(T);
+}
+
 // Makes ROWS rows of a tile with Rule::apply(sample, step, fits). A GPU's thread takes one row, and
 // a CPU fills its vectors with all eight. If any sample does not fit, no result is used.
 template <class Rule, class T, int ROWS> struct RowsByStep {
     static INLINE void run(const TileJob& p, const Tile& tile, int y) {
         using Result = typename Rule::Result;
         const TileLayout &from = p.grid.from, &to = p.grid.to;
+        const auto apply = [&](const T* samples, Result* __restrict results) {
+            const int32_t* steps = p.table + 8 * y;
+            int fits = true;
+            ACROSS_RUN for (int i = 0; i < 8 * ROWS; ++i)
+                results[i] = Rule::apply(samples[i], steps[i], fits);
+            if (!fits) *p.refused = true;
+        };
+        if (ROWS == 8 && is_packed<T>(from) && is_packed<Result>(to))
+            return apply(reinterpret_cast<const T*>(tile.from), reinterpret_cast<Result*>(tile.to));
         Run<T> rows[ROWS];
         Run<Result> results[ROWS];
         for (int i = 0; i < ROWS; ++i)
             rows[i] = Run<T>::read(tile.from + offset_of(from, y + i), from.column_stride);
-        const T* samples = reinterpret_cast<T*>(rows);
-        const int32_t* steps = p.table + 8 * y;
-        int fits = true;
-        ACROSS_RUN for (int i = 0; i < 8 * ROWS; ++i)
-            reinterpret_cast<Result*>(results)[i] = Rule::apply(samples[i], steps[i], fits);
-        if (!fits) *p.refused = true;
+        apply(reinterpret_cast<T*>(rows), reinterpret_cast<Result*>(results));
         for (int i = 0; i < ROWS; ++i)
             results[i].write(tile.to + offset_of(to, y + i), to.column_stride);
     }

@@ -43,6 +43,31 @@ VECTORISED void operate_on_row(const Elementwise& p, const OperandRows rows, int
     }
 }
 
+template <class T>
+bool is_plain_pair(const Elementwise& p) {
+    return p.b.data && !p.mask.data && p.formula.scale == 1 && p.formula.offset == 0 &&
+           p.out.type == p.a.type && has_packed_rows<T>(p.a) && has_packed_rows<T>(p.b) &&
+           has_packed_rows<T>(p.out);
+}
+
+// The common case takes one pass. Bytes stay whole numbers, of which a vector holds more.
+template <class T, class Functor>
+VECTORISED void operate_on_pairs(Functor functor, const T* a, const T* b, T* out, int64_t count) {
+#pragma GCC ivdep  // `out` is apart from each input, or is that input
+    for (int64_t i = 0; i < count; ++i)
+        if constexpr (sizeof(T) == 1) out[i] = clamp(functor(int(a[i]), int(b[i])), 0, 255);
+        else out[i] = to_sample<T>(functor(float(a[i]), float(b[i])));
+}
+
+template <class In, class Out>
+void operate_on_part(const Elementwise& p, const OperandRows& rows, int begin, int end) {
+    if (!is_plain_pair<In>(p)) return operate_on_row<In, Out>(p, rows, begin, end);
+    const auto at = [&](uint8_t* row) { return reinterpret_cast<In*>(row) + begin; };
+    with_operation(p.formula.operation, [&](auto functor) {
+        operate_on_pairs<In>(functor, at(rows.a), at(rows.b), at(rows.out), end - begin);
+    });
+}
+
 }  // namespace
 
 STAGE elementwise(const Elementwise& p) {
@@ -51,7 +76,7 @@ STAGE elementwise(const Elementwise& p) {
     with_operand_types(p, [&](auto in, auto out) {
         parallel_ranges(p.out.images * height * length, TASK_SAMPLES, [&](int64_t i, int64_t end) {
             for (int64_t row = i / length; i < end; i = ++row * length)
-                operate_on_row<decltype(in), decltype(out)>(
+                operate_on_part<decltype(in), decltype(out)>(
                     p, OperandRows(p, row / height, row % height), i - row * length,
                     lesser(end - row * length, length));
         });
