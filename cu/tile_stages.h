@@ -34,6 +34,10 @@ INLINE void write_row(const TileJob& p, const Tile& tile, int y, const Run<T, N>
     row.write(tile.to + offset_of(to, y), to.column_stride, to.width - tile.left);
 }
 
+template <class T> INLINE bool is_packed(const TileLayout& tiles) {
+    return tiles.column_stride == sizeof(T) && tiles.row_stride == 8 * sizeof(T);
+}
+
 template <class T> struct CopyRow {
     static INLINE void run(const TileJob& p, const Tile& tile, int y) {
         write_row(p, tile, y, read_row<T>(p, tile, y));
@@ -47,16 +51,14 @@ template <class T> struct ReorderRow {
 #pragma unroll
         for (int x = 0; x < 8; ++x) {
             const uint32_t position = p.table[8 * y + x];
-            const int64_t offset = offset_of(p.grid.from, position / 8, position % 8);
+            const int64_t offset = is_packed<T>(p.grid.from)
+                                       ? position * sizeof(T)
+                                       : offset_of(p.grid.from, position / 8, position % 8);
             row[x] = *reinterpret_cast<const T*>(tile.from + offset);
         }
         write_row(p, tile, y, row);
     }
 };
-
-template <class T> INLINE bool is_packed(const TileLayout& tiles) {
-    return tiles.column_stride == sizeof(T) && tiles.row_stride == 8 * sizeof(T);
-}
 
 // Makes ROWS rows of a tile with Rule::apply(sample, step, fits). A GPU's thread takes one row, and
 // a CPU fills its vectors with all eight. If any sample does not fit, no result is used.
