@@ -97,6 +97,7 @@ INLINE SamplePlace source_sample(const SegmentedTile& tile, const int* starts, S
     return {starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
+// Adds each row to two sums, and hands the Line those that a segment finishes.
 struct DownRows {
     template <class Line, class T, int THREADS>
     static INLINE void walk(const FilterJob& job, const SegmentedTile& tile, Line& line,

@@ -17,13 +17,7 @@ from dctcodec.ops.images import NUMBERS, as_image, as_number, as_sample_type, lo
 from dctcodec.ops.planes import empty_result
 from dctcodec.ops.plans import GPU_BACKENDS, make, plan_for, run, stand_in
 from dctcodec.structs import Struct, enumeration
-from dctcodec.tensors import (
-    deliver,
-    is_transposed,
-    read_mask,
-    spoils,
-    transposed,
-)
+from dctcodec.tensors import deliver, is_transposed, read_mask, spoils, transposed
 
 _FORMULA = Struct("Formula")
 _OPERATIONS = enumeration("Operation")
@@ -98,9 +92,8 @@ def _check_whole(
         return None  # the cache cannot tell 0.0 from -0.0
     if is_transposed(images[0]):
         return None  # its result is laid out by _empty_like
-    return plan_for(
-        plan_elementwise, (None,), *map(geometry, images), (a[0], (), result_type)
-    ), formula
+    plan = plan_for(plan_elementwise, (None,), *map(geometry, images), (a[0], (), result_type))
+    return plan, formula
 
 
 def _check(
