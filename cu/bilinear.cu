@@ -41,8 +41,8 @@ INLINE int before_pixel(const Bilinear& p) {
     return p.is_wide ? greater<int>((1 - p.source.channels) * p.source.channel_stride, 0) : 0;
 }
 
-template <class T>
-INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
+template <class T, bool ABREAST>
+INLINE void plan_patch(const Bilinear& p, const Strip<T, ABREAST>& strip, Patch& patch) {
     const int first = strip.left;
     const int last = lesser(first + STRIP_THREADS * STRIP_RUN, strip.length) - 1;
     const Slots columns = patch.columns =
@@ -73,21 +73,24 @@ INLINE void plan_patch(const Bilinear& p, const Strip<T>& strip, Patch& patch) {
 
 // No loop's count depends on the lane, or the compiler would treat all that follows as divergent.
 template <class T>
-INLINE void start_loading(const Bilinear& p, Patch& patch) {
+INLINE void start_loading(const Bilinear& p, const Abreast& group, Patch& patch) {
     const int channels = p.source.channels, samples = patch.columns.count * channels;
     const int rows = patch.rows.count;
     if (p.is_wide) {
+        const CopyShare share(group, lane(), WARP);
+        const int64_t image = share.image * p.source.image_stride;
         const int bytes = (patch.columns.count - 1) * p.pixel +
                           (channels - 1) * abs(int(p.source.channel_stride)) + sizeof(T);
 #pragma unroll 1
         for (int slot = warp_uniform(threadIdx.x / WARP); slot < rows;
              slot += STRIP_THREADS / WARP) {
             const uintptr_t row = uintptr_t(patch.sources[slot]);
-            const uint32_t end = row % 16 + bytes;
+            const uint32_t to = slot * p.pitch + row % 16 + share.image * group.pitch + share.first;
+            const uintptr_t from = row + image + share.first;
+            const int wanted = share.is_idle ? 0 : int(to % 16) + bytes - share.first;
 #pragma unroll 1
-            for (uint32_t part = 0; part < end; part += 16 * WARP)
-                if (const uint32_t i = part + 16 * lane(); i < end)
-                    start_copying_word(patch.bytes + slot * p.pitch + i, row / 16 * 16 + i);
+            for (int i = 0; i < bytes + 15; i += share.step)
+                start_copying_word(patch.bytes + to / 16 * 16 + i, from / 16 * 16 + i, i < wanted);
         }
         return;
     }
@@ -113,8 +116,8 @@ INLINE void start_loading(const Bilinear& p, Patch& patch) {
     }
 }
 
-template <class T, Stores STORES>
-INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
+template <class T, Stores STORES, bool ABREAST>
+INLINE void walk(Strip<T, ABREAST>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
                  const Patch& patch) {
     const auto interpolate_row = [&](int row, float (&values)[STRIP_RUN]) {
 #pragma unroll
@@ -145,19 +148,20 @@ INLINE void walk(Strip<T>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
     } while (pair->first != END);
 }
 
-template <class T>
+template <class T, bool ABREAST>
 INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
-    Strip<T> strip(p.strips, p.target, p.step_x > 1);
+    Strip<T, ABREAST> strip(p.strips, p.target, p.step_x > 1);
     if (threadIdx.x < WARP) plan_patch(p, strip, patch);
     __syncthreads();
-    start_loading<T>(p, patch);
+    start_loading<T>(p, strip.group, patch);
     SampleNeighbours columns[STRIP_RUN];
 #pragma unroll
     for (int i = 0; i < STRIP_RUN; ++i) {
         const SamplePlace place = place_of(strip.sample(i), p.source.channels);
         const Neighbours n = column_neighbours<T>(p, place.x);
         const int within = place.channel * (p.is_wide ? int(p.source.channel_stride) : sizeof(T));
-        const int first = patch.columns.slot_of(place.x, n) * p.pixel + before_pixel(p) + within;
+        const int first = strip.image_of(i) * strip.group.pitch +
+                          patch.columns.slot_of(place.x, n) * p.pixel + before_pixel(p) + within;
         columns[i] = {first, first + p.pixel, n.first_weight, n.second_weight};
     }
     finish_copying();
@@ -167,8 +171,9 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
     with_channels(p.pixel / sizeof(T), [&](auto samples) {
         for (auto& column : columns)
             column.second = column.first + decltype(samples)::value * sizeof(T);
-        if (strip.stores == SAMPLES) walk<T, SAMPLES>(strip, columns, patch);
+        if (ABREAST || strip.stores == SAMPLES) walk<T, SAMPLES>(strip, columns, patch);
         else if (strip.stores == PAIRS) walk<T, PAIRS>(strip, columns, patch);
+        else if (sizeof(T) == 1 && strip.stores == SKEWED) walk<T, SKEWED>(strip, columns, patch);
         else walk<T, RUNS>(strip, columns, patch);
     });
 }
@@ -182,5 +187,11 @@ constexpr int RESIDENT_BLOCKS = 10;
 KERNEL(STRIP_THREADS, RESIDENT_BLOCKS) bilinear(const Bilinear p) {
     __shared__ Patch patch;
     with_sample_type(p.source.type,
-                     [&](auto zero) { interpolate_strip<decltype(zero)>(p, patch); });
+                     [&](auto zero) { interpolate_strip<decltype(zero), false>(p, patch); });
+}
+
+KERNEL(STRIP_THREADS, 8) bilinear_abreast(const Bilinear p) {
+    __shared__ Patch patch;
+    with_sample_type(p.source.type,
+                     [&](auto zero) { interpolate_strip<decltype(zero), true>(p, patch); });
 }

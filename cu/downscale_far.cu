@@ -6,21 +6,21 @@ template <class T>
 struct SharedLine {
     static constexpr int SLOTS = STREAM_SLOTS, THREADS = DOWNSCALE_FAR_THREADS;
 
-    SamplePlace samples[SLOTS];
+    int offsets[SLOTS];
     DownscaleMemory<THREADS>& shared;
     int length;  // of the tile's rows, in samples
     uint8_t* target;
 
     INLINE SharedLine(const FilterJob& job, const SegmentedTile& tile,
-                      DownscaleMemory<THREADS>& shared)
+                      const RowStream<T, THREADS>& source, DownscaleMemory<THREADS>& shared)
         : shared(shared), length(tile.width * job.source.channels), target(tile.corner(job)) {
         const float per_slot = 1.0f / job.x.cell;  // whole numbers divide slowly
 #pragma unroll
         for (int i = 0; i < SLOTS; ++i) {
             const int slot = i * THREADS + threadIdx.x, run = (slot + 0.5f) * per_slot;
             const SamplePlace segment = place_of(run, job.source.channels);
-            samples[i] =
-                source_sample(tile, shared.column_starts, segment, slot - run * job.x.cell);
+            offsets[i] = source.offset_of(
+                source_sample(tile, shared.column_starts, segment, slot - run * job.x.cell));
         }
     }
 
@@ -58,6 +58,7 @@ downscale_far(const FilterJob job) {
         const RowStream<T, DOWNSCALE_FAR_THREADS> source(job.source, tile.image, tile.source,
                                                          shared.ring);
         plan_segments<T, 4>(job, tile, shared);
-        downscale_tile<SharedLine<T>>(job, tile, source, shared);
+        SharedLine<T> line(job, tile, source, shared);
+        DownRows::walk<T>(job, tile, line, source, shared.rows);
     });
 }

@@ -5,27 +5,41 @@
 
 // A thread holds one channel of a few, so the line never leaves its registers.
 // It weighs each for the rising window, and hands that to the lane that has the next segment.
-template <class T, int CELL>
+// If images are ABREAST, the segments of each follow those of the last.
+template <class T, int CELL, bool ABREAST>
 struct HeldLine {
     static constexpr int RUN = STREAM_SLOTS / CELL, SLOTS = RUN * CELL;
 
-    SamplePlace samples[SLOTS];
+    int offsets[SLOTS];
     Weights weights[SLOTS];
     int channels, end;  // of the warp's segments, from this lane's first
+    int places[RUN];    // where each segment's sample goes, if it makes one and images are abreast
     uint8_t* target;
 
     template <int THREADS>
     INLINE HeldLine(const FilterJob& job, const SegmentedTile& tile,
-                    DownscaleMemory<THREADS>& shared)
+                    const RowStream<T, THREADS>& source, DownscaleMemory<THREADS>& shared)
         : channels(job.source.channels) {
         const int pixels = place_of(RUN * WARP, channels).x - 1, left = threadIdx.x / WARP * pixels;
         end = (lesser(pixels, tile.width - left) + 1) * channels - lane();
-        target = tile.corner(job) + ((left - 1) * channels + lane()) * int(sizeof(T));
+        target = tile.corner(job);
+        if (!ABREAST) target += ((left - 1) * channels + lane()) * int(sizeof(T));
 #pragma unroll
         for (int i = 0; i < SLOTS; ++i) {
             SamplePlace segment = place_of(i / CELL * WARP + lane(), channels);
             segment.x += left;
-            samples[i] = source_sample(tile, shared.column_starts, segment, i % CELL);
+            uint32_t image = 0;
+            if constexpr (ABREAST) {
+                const bool is_own = segment.x > left;
+                image = segment.x, segment.x = peel(image, tile.width + 1);
+                const int sample = (segment.x - 1) * channels + segment.channel;
+                const bool makes = is_own && segment.x && image < source.abreast.images;
+                const int place = image * job.target.image_stride + sample * sizeof(T);
+                places[i / CELL] = makes ? place : -1;
+                image = lesser<int>(image, source.abreast.images - 1);
+            }
+            const SamplePlace place = source_sample(tile, shared.column_starts, segment, i % CELL);
+            offsets[i] = source.offset_of(place, image);
             const int k = segment.x * CELL + i % CELL;
             weights[i] = {shared.falling[k], shared.rising[k]};
         }
@@ -49,23 +63,28 @@ struct HeldLine {
 #pragma unroll
         for (int i = 0; i < RUN; ++i) {
             const T sample = to_sample<T>(add_segment(halves[i], i, &Weights::falling));
-            if (i * WARP < end && (i || lane() >= channels))
-                reinterpret_cast<T*>(target)[i * WARP] = sample;
+            if (ABREAST ? places[i] >= 0 : i * WARP < end && (i || lane() >= channels))
+                *reinterpret_cast<T*>(target + (ABREAST ? places[i] : i * WARP * sizeof(T))) =
+                    sample;
         }
         target += job.target.row_stride;
     }
 };
 
-template <int THREADS, class Rows = DownRows>
+template <int THREADS, class Rows = DownRows, bool ABREAST = false>
 INLINE void downscale_near(const FilterJob& job) {
     __shared__ DownscaleMemory<THREADS> shared;
-    const SegmentedTile tile(job);
+    SegmentedTile tile(job);
+    const Abreast group = ABREAST ? group_of(job.source, job.abreast, tile.image) : Abreast();
     with_sample_type(job.source.type, [&](auto zero) {
         using T = decltype(zero);
-        const RowStream<T, THREADS> source(job.source, tile.image, tile.source, shared.ring);
+        using Source = RowStream<T, THREADS>;
+        const Source source(job.source, tile.image, tile.source, shared.ring,
+                            ABREAST ? group : Abreast{1, Source::LONGEST});
         plan_segments<T, 1>(job, tile, shared);
         with_held_cell<2>(job.x.cell, [&](auto cell) {
-            downscale_tile<HeldLine<T, decltype(cell)::value>, Rows>(job, tile, source, shared);
+            HeldLine<T, decltype(cell)::value, ABREAST> line(job, tile, source, shared);
+            Rows::template walk<T>(job, tile, line, source, shared.rows);
         });
     });
 }

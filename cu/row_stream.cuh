@@ -2,6 +2,7 @@
 // read. Reading single samples there costs no more than unpacking words, at any alignment.
 #pragma once
 
+#include "abreast.h"
 #include "async_copy.cuh"
 #include "gpu.cuh"
 #include "row_stream.h"
@@ -31,18 +32,24 @@ template <class T, int THREADS>
 struct RowStream {
     static constexpr uint32_t ROWS = 16 / sizeof(T), HALF = ROWS / 2;
     static constexpr int LONGEST = Ring<THREADS>::SAMPLES * sizeof(T) + 16;  // bytes, with any skew
+    static constexpr int LANES = HALF % (THREADS / WARP) ? THREADS / HALF : WARP;  // that copy a row
 
     Ring<THREADS>& ring;
+    Abreast abreast;
+    CopyShare share;
     uintptr_t corner;  // the lowest address in the first row
-    int64_t row_stride;
+    int64_t image_stride, row_stride;
     int column_stride, channel_stride;
     int before;  // how far `corner` is before the first sample
     int bytes, width, height;
     uint32_t pitch;  // gives each row in the ring the skew that it has in the source
 
     INLINE RowStream(const Tensor& source, uint32_t image, const Region& region,
-                     Ring<THREADS>& ring)
+                     Ring<THREADS>& ring, const Abreast& abreast = {1, LONGEST})
         : ring(ring),
+          abreast(abreast),
+          share(abreast, threadIdx.x % LANES, LANES),
+          image_stride(source.image_stride),
           row_stride(source.row_stride),
           column_stride(source.column_stride),
           channel_stride(source.channel_stride),
@@ -58,9 +65,9 @@ struct RowStream {
     }
 
     // Where a sample is, in each row that `for_each_half` gives. The region's last pixel repeats.
-    INLINE int offset_of(SamplePlace place) const {
+    INLINE int offset_of(SamplePlace place, int image = 0) const {
         return lesser<int>(place.x, width - 1) * column_stride + place.channel * channel_stride +
-               before + uint32_t(corner) % 16;
+               image * abreast.pitch + before + uint32_t(corner) % 16;
     }
 
     // Calls visit(top, bottom, first row) for a few rows at a time, which are `pitch` apart.
@@ -76,17 +83,44 @@ struct RowStream {
     }
 
     INLINE void start_loading(uint32_t top) const {
-        constexpr int LANES = THREADS / HALF > WARP ? THREADS / HALF : WARP;  // a row
-        const uint32_t own = threadIdx.x % LANES * 16;
+        const uintptr_t source = corner + share.image * image_stride + share.first;
+        const uint32_t place = uint32_t(corner) % 16 + share.image * abreast.pitch + share.first;
 #pragma unroll
         for (int first = 0; first < HALF; first += THREADS / LANES) {
             const uint32_t y = top + first + threadIdx.x / LANES;
-            const uintptr_t from = corner + own + y * row_stride;
-            const uint32_t to = uint32_t(corner) % 16 + own + y % ROWS * pitch;
-            const int wanted = y < height ? int(to % 16) + bytes - own : 0;
+            const uintptr_t from = source + y * row_stride;
+            const uint32_t to = place + y % ROWS * pitch;
+            const bool exists = y < height && !share.is_idle;
+            const int wanted = exists ? int(to % 16) + bytes - share.first : 0;
 #pragma unroll
-            for (int i = 0; i < LONGEST; i += 16 * LANES)
+            for (int i = 0; i < abreast.pitch; i += share.step)
                 start_copying_word(ring.bytes + to / 16 * 16 + i, from / 16 * 16 + i, i < wanted);
         }
+    }
+};
+
+// Takes a RowStream's place, and reads rows where they are, for pixels that lie too far apart to
+// stream.
+template <class T, int THREADS>
+struct InPlace {
+    const Tensor& source;
+    const uint8_t* corner;
+    int width, height;
+    int64_t pitch;
+
+    INLINE InPlace(const Tensor& source, uint32_t image, const Region& region, Ring<THREADS>&)
+        : source(source),
+          corner(element<uint8_t>(source, image, region.top, region.left, 0)),
+          width(region.width),
+          height(region.height),
+          pitch(source.row_stride) {}
+
+    INLINE int64_t offset_of(SamplePlace place) const {
+        return ::offset_of(source, {lesser<uint32_t>(place.x, width - 1), place.channel});
+    }
+
+    template <class Visit>
+    INLINE void for_each_half(const Visit& visit) const {
+        visit(0, height, corner);
     }
 };

@@ -16,14 +16,18 @@ struct alignas(8) Weights {
 };
 
 // A segment has `cell` weights, whatever its length. Its start is counted from the tile's first.
+struct RowSegments {
+    Weights weights[DOWNSCALE_ROW_WEIGHTS];
+    int starts[DOWNSCALE_MOST_ROWS + 2];
+};
+
 template <int THREADS>
 struct DownscaleMemory {
     static constexpr int SAMPLES = Ring<THREADS>::SAMPLES;
 
     Ring<THREADS> ring;
-    Weights row_weights[DOWNSCALE_ROW_WEIGHTS];
+    RowSegments rows;
     float falling[SAMPLES], rising[SAMPLES];  // of columns, apart so that a side fills every bank
-    int row_starts[DOWNSCALE_MOST_ROWS + 2];
     union {
         int column_starts[SAMPLES];
         float line[SAMPLES];
@@ -76,19 +80,22 @@ INLINE void plan_axis(const FilterAxis& axis, int first, int count, float gain, 
     if (own == 0) starts[0] = 0, starts[count + 1] = length;
 }
 
+// The last threads go first, as they are the least likely to have had a column to plan.
+template <class T, int THREADS, int SHARE>
+INLINE void plan_rows(const FilterJob& job, const SegmentedTile& tile, RowSegments& rows) {
+    plan_axis<T, THREADS, SHARE, 2>(job.y, tile.top, tile.height, WEIGHT_GAIN<T>,
+                                    THREADS - 1 - threadIdx.x, tile.source.top, tile.source.height,
+                                    &rows.weights->falling, &rows.weights->rising, rows.starts);
+    __syncthreads();
+}
+
 template <class T, int SHARE, int THREADS>
 INLINE void plan_segments(const FilterJob& job, const SegmentedTile& tile,
                           DownscaleMemory<THREADS>& shared) {
-    const int t = threadIdx.x;
-    plan_axis<T, THREADS, SHARE, 1>(job.x, tile.left, tile.width, SUM_GAIN<T>, t, tile.source.left,
-                                    tile.source.width, shared.falling, shared.rising,
-                                    shared.column_starts);
-    // The last threads are the least likely to have had a column to plan.
-    plan_axis<T, THREADS, SHARE, 2>(job.y, tile.top, tile.height, WEIGHT_GAIN<T>, THREADS - 1 - t,
-                                    tile.source.top, tile.source.height,
-                                    &shared.row_weights->falling, &shared.row_weights->rising,
-                                    shared.row_starts);
-    __syncthreads();
+    plan_axis<T, THREADS, SHARE, 1>(job.x, tile.left, tile.width, SUM_GAIN<T>, threadIdx.x,
+                                    tile.source.left, tile.source.width, shared.falling,
+                                    shared.rising, shared.column_starts);
+    plan_rows<T, THREADS, SHARE>(job, tile, shared.rows);
 }
 
 // Which sample of a tile's row is pixel k of a segment.
@@ -97,21 +104,21 @@ INLINE SamplePlace source_sample(const SegmentedTile& tile, const int* starts, S
     return {starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
-// Adds each row to two sums, and hands the Line those that a segment finishes.
+// Adds each row to two sums, and hands the Line those that a segment finishes. A Line has the
+// offsets of the samples that a thread sums down the rows, and filters those sums along each row.
 struct DownRows {
-    template <class Line, class T, int THREADS>
-    static INLINE void walk(const FilterJob& job, const SegmentedTile& tile, Line& line,
-                            const int (&offsets)[Line::SLOTS], const RowStream<T, THREADS>& source,
-                            const DownscaleMemory<THREADS>& shared) {
+    template <class T, class Line, class Source>
+    static INLINE void walk(const FilterJob& job, const Tile& tile, Line& line,
+                            const Source& source, const RowSegments& rows) {
         float falling[Line::SLOTS] = {}, rising[Line::SLOTS] = {};
-        int segment = 0, end = shared.row_starts[1];
-        const Weights* weights = shared.row_weights;
+        int segment = 0, end = rows.starts[1];
+        const Weights* weights = rows.weights;
         source.for_each_half([&](int y, int bottom, const uint8_t* row) {
             const auto add_row = [&](bool starts_segment) {
                 const Weights own = *weights++;
 #pragma unroll
                 for (int i = 0; i < Line::SLOTS; ++i) {
-                    const float x = to_weigh(*reinterpret_cast<const T*>(row + offsets[i]));
+                    const float x = to_weigh(*reinterpret_cast<const T*>(row + line.offsets[i]));
                     falling[i] =
                         add_counted<T>(starts_segment ? rising[i] : falling[i], own.falling, x);
                     rising[i] = add_counted<T>(starts_segment ? 0 : rising[i], own.rising, x);
@@ -124,8 +131,8 @@ struct DownRows {
                 for (const int stop = lesser(end, bottom); y < stop;) add_row(false);
                 if (y == bottom) break;
                 if (segment++) line.append_row(job, falling);
-                end = shared.row_starts[segment + 1];
-                weights = shared.row_weights + segment * job.y.cell;
+                end = rows.starts[segment + 1];
+                weights = rows.weights + segment * job.y.cell;
                 add_row(true);
             }
         });
@@ -137,14 +144,3 @@ struct DownRows {
         }
     }
 };
-
-// A Line says which samples a thread sums down the rows, and filters those sums along each row.
-template <class Line, class Rows = DownRows, class T, int THREADS>
-INLINE void downscale_tile(const FilterJob& job, const SegmentedTile& tile,
-                           const RowStream<T, THREADS>& source, DownscaleMemory<THREADS>& shared) {
-    Line line(job, tile, shared);
-    int offsets[Line::SLOTS];
-#pragma unroll
-    for (int i = 0; i < Line::SLOTS; ++i) offsets[i] = source.offset_of(line.samples[i]);
-    Rows::walk(job, tile, line, offsets, source, shared);
-}

@@ -5,6 +5,7 @@
 // and those into a whole one, which it finishes knowing how many samples the windows hold.
 #pragma once
 
+#include "abreast.h"
 #include "samples.h"
 
 constexpr int FILTER_THREADS = 256;   // and the most samples in a row of a tile
@@ -28,6 +29,7 @@ struct FilterJob {
     Tensor target;
     FilterAxis x;
     FilterAxis y;
+    Abreast abreast;
     int32_t tile_width;  // in target pixels
     int32_t tile_height;
     int32_t tiles_across;

@@ -63,7 +63,7 @@ INLINE void weigh_tile(const FilterJob& job, const Tile& tile, int left, const R
     });
 }
 
-template <template <class> class Rows>
+template <template <class, int> class Rows>
 INLINE void weigh_pieces(const FilterJob& job) {
     __shared__ PieceMemory shared;
     const Tile tile(job, blockIdx.x);
@@ -72,41 +72,13 @@ INLINE void weigh_pieces(const FilterJob& job) {
     region.height = piece_start(job.y, tile.top + tile.height) - region.top;
     with_sample_type(job.source.type, [&](auto zero) {
         using T = decltype(zero);
-        weigh_tile<T>(job, tile, region.left, Rows<T>(job.source, tile.image, region, shared.ring),
-                      shared);
+        weigh_tile<T>(job, tile, region.left,
+                      Rows<T, THREADS>(job.source, tile.image, region, shared.ring), shared);
     });
 }
 
-template <class T>
-using Streamed = RowStream<T, THREADS>;
-
-// Reads rows where they are, for pixels that lie too far apart to stream.
-template <class T>
-struct InPlace {
-    const Tensor& source;
-    const uint8_t* corner;
-    int width, height;
-    int64_t pitch;
-
-    INLINE InPlace(const Tensor& source, uint32_t image, const Region& region, Ring<THREADS>&)
-        : source(source),
-          corner(element<uint8_t>(source, image, region.top, region.left, 0)),
-          width(region.width),
-          height(region.height),
-          pitch(source.row_stride) {}
-
-    INLINE int64_t offset_of(SamplePlace place) const {
-        return ::offset_of(source, {lesser<uint32_t>(place.x, width - 1), place.channel});
-    }
-
-    template <class Visit>
-    INLINE void for_each_half(const Visit& visit) const {
-        visit(0, height, corner);
-    }
-};
-
 KERNEL(THREADS, TRIANGLE_PIECE_RESIDENT) stream_triangles(const FilterJob job) {
-    weigh_pieces<Streamed>(job);
+    weigh_pieces<RowStream>(job);
 }
 
 KERNEL(THREADS) triangle_pieces(const FilterJob job) { weigh_pieces<InPlace>(job); }

@@ -7,7 +7,7 @@ import pytest
 from sample_images import assert_same, every_channel_count, every_type, samples
 
 from dctcodec import ops
-from dctcodec.ops import plans, streams
+from dctcodec.ops import plans, resampling, streams
 
 STREAMING = "downscale", "downscale_narrow", "downscale_far", "downscale_across"
 every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
@@ -21,6 +21,8 @@ def backend(cuda):
 @pytest.fixture
 def check(place, launched, monkeypatch):
     """Compares the backends on tiles as tall as a large image's, and says which kernel ran."""
+    # Long segments can then be tested on few rows.
+    monkeypatch.setattr(resampling, "has_flat_windows", lambda *_: False)
 
     def compare(image, size, method="antialias", processors=1):
         monkeypatch.setattr(streams, "MULTIPROCESSORS", processors)

@@ -45,7 +45,6 @@ def test_a_large_image_has_taller_pieces(place):
         pytest.param(lambda x: x[::-1, ::-1, ::-1, ::-1], "stream_triangles", id="reversed"),
         pytest.param(lambda x: x[:, :, ::2, :1], "stream_triangles", id="gaps"),
         pytest.param(lambda x: x[:, :, ::3], "triangle_pieces", id="far apart"),
-        pytest.param(lambda x: x.transpose(0, 2, 1, 3), "triangle_pieces", id="transposed"),
         pytest.param(planar, "stream_triangles", id="planes"),
     ],
 )

@@ -1,5 +1,7 @@
 """Planar and transposed images give the values that packed ones give, often in their own layout."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from sample_images import assert_same, every_type, samples
@@ -15,16 +17,22 @@ def mask_for(image):
     return MASK if image.ndim == 4 else MASK[0]
 
 
+antialias = partial(ops.resize, method="antialias")
+FILTERS = {
+    "bilinear": (ops.resize, (600, 33)),
+    "antialias": (antialias, (100, 33)),
+    "one pixel": (antialias, (1, 1)),
+    "thumbnail": (antialias, (9, 2)),
+}
+MEANS = {
+    "pool": (ops.pool, (177, 35)),
+    "pool in pieces": (ops.pool, (1, 1)),
+    "pool with a remainder": (ops.pool, (270, 3)),
+}
 OPERATIONS = {
-    "bilinear": lambda x: ops.resize(x, (600, 33)),
-    "antialias": lambda x: ops.resize(x, (100, 33), "antialias"),
-    "one pixel": lambda x: ops.resize(x, (1, 1), "antialias"),
-    "thumbnail": lambda x: ops.resize(x, (9, 2), "antialias"),
+    **{name: partial(function, size=size) for name, (function, size) in (FILTERS | MEANS).items()},
     "decimate": lambda x: ops.decimate(x, 3, 2),
-    "pool": lambda x: ops.pool(x, (177, 35)),
     "pool maxima": lambda x: ops.pool(x, (100, 35), "max"),
-    "pool in pieces": lambda x: ops.pool(x, (1, 1)),
-    "pool with a remainder": lambda x: ops.pool(x, (270, 3)),
     "convert": lambda x: ops.elementwise("convert", x, dtype="float32"),
     "pair": lambda x: ops.elementwise("add", x, x),
     "with a packed image": lambda x: ops.elementwise("add", x, samples(x.shape, x.dtype, 1)),
@@ -74,16 +82,21 @@ def test_out_keeps_its_layout(place, lay_out):
     assert_same(ops.elementwise("convert", place(planar(image)), out=out), image)
 
 
-@every_operation
+@pytest.mark.parametrize("name", OPERATIONS)
 @every_type
 @pytest.mark.parametrize("lay_out", [by_columns, np.asfortranarray])
 @pytest.mark.parametrize("part", [np.s_[:], np.s_[1]], ids=["batch", "image"])
-def test_transposed_images_give_the_same_values(place, operation, dtype, lay_out, part):
-    image = lay_out(samples(SHAPE, dtype)[part])
-    assert_same(operation(place(image)), operation(image.copy()))
+def test_transposed_images_give_the_same_values(place, name, dtype, lay_out, part):
+    image, operation = lay_out(samples(SHAPE, dtype)[part]), OPERATIONS[name]
+    result, expected = operation(place(image)), operation(image.copy())
+    if name in FILTERS or (name in MEANS and dtype == "float32"):
+        # These add along the other axis first, as they do for the array under the view.
+        function, size = FILTERS.get(name) or MEANS[name]
+        expected = function(image.swapaxes(-3, -2).copy(), size[::-1]).swapaxes(-3, -2)
+    assert_same(result, expected)
 
 
-@pytest.mark.parametrize("name", ["decimate", "pool", "convert", "pair", "one mask"])
+@pytest.mark.parametrize("name", ["bilinear", "decimate", "pool", "convert", "pair", "one mask"])
 def test_transposed_images_give_transposed_results(place, name):
     result = OPERATIONS[name](place(by_columns(samples(SHAPE, "uint8"))))
     assert np.asarray(result).swapaxes(1, 2).flags.c_contiguous
@@ -109,4 +122,11 @@ def test_a_few_transposed_rows_do_not_become_many_short_ones(place):
 def test_the_maximum_of_zeros_does_not_depend_on_the_layout(place):
     image = np.float32([[-1, 0.0], [-0.0, -1]]).T
     view, copy = (np.asarray(ops.pool(place(x), (1, 1), "max")) for x in (image, image.copy()))
-    assert view.tobytes() == copy.tobytes()
+    assert view.tobytes() == copy.tobytes() == np.float32(0.0).tobytes()
+
+
+@pytest.mark.parametrize(("op", "expected"), [("max", 0.0), ("min", -0.0)])
+def test_minus_zero_is_below_zero_in_either_order(place, op, expected):
+    zeros = np.float32([[0.0, -0.0] * 20])
+    result = np.asarray(ops.elementwise(op, place(zeros), place(-zeros)))
+    assert result.tobytes() == np.full(40, expected, np.float32).tobytes()

@@ -87,6 +87,11 @@ def test_resize_to_extreme_sizes(place, method, shape, size):
     check(place, samples(shape, "uint8"), size, method)
 
 
+@pytest.mark.parametrize("width", [127, 251, 253, 254, 377, 495, 497, 499, 501, 1001, 1119])
+def test_enlarged_rows_of_bytes_may_start_anywhere(place, tall_tiles, width):
+    check(place, samples((2, 7, 90, 1), "uint8"), (width, 10), "bilinear")
+
+
 @every_method
 @every_type
 def test_resize_to_the_same_size_changes_nothing(place, method, dtype):

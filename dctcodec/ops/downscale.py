@@ -7,6 +7,7 @@ import math
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
+from dctcodec.ops.abreast import ALONE, plan_abreast
 from dctcodec.ops.separable import Footprint, pack_axis
 from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
@@ -14,42 +15,54 @@ from dctcodec.tensors import nhwc
 
 
 class _Variant:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, like: str = "") -> None:
         self.kernel = Kernel(name, name, "FilterJob", cpu="resample")
+        name = like or name
         self.threads = constant(f"{name.upper()}_THREADS")
         self.resident = constant(f"{name.upper()}_RESIDENT")
 
 
 _NEAR, _NARROW, _FAR = map(_Variant, ("downscale", "downscale_narrow", "downscale_far"))
-_ACROSS = _Variant("downscale_across")
+_ACROSS, _ABREAST = _Variant("downscale_across"), _Variant("downscale_abreast", like="downscale")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
 _LEAST_SAMPLES = 160  # in a row
-_LONGEST_SIDE = 1 << 20  # past this, rounding could make a segment longer than its cell
+LONGEST_SEGMENTED = 1 << 20  # past this, rounding could make a segment longer than its cell
 
 
 def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch | None:
     _, source_height, source_width, channels = nhwc(source.shape)
     _, height, width, _ = nhwc(target.shape)
     x, y = footprint(source_width, width), footprint(source_height, height)
+    variant, cell_x, columns = _choose(x.step, y.step < 1, width, channels)
+    abreast = ALONE
+    if variant in (_NEAR, _NARROW):
+        most = (_held_pixels(_ABREAST, cell_x, channels) + 1) // (width + 1)
+        room = _ABREAST.threads * SLOTS * source.dtype.itemsize
+        abreast = plan_abreast(source, target, most, room)
     if (
-        not can_stream(source, _LEAST_SAMPLES)
+        not can_stream(source, _LEAST_SAMPLES // abreast.images)
         or x.step < 0.5  # each column would be summed many times
         or (y.step < 1 and x.step > SLOTS)
         or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
-        or max(source_width, source_height) > _LONGEST_SIDE
+        or max(source_width, source_height) > LONGEST_SEGMENTED
     ):
         return None
-    variant, cell_x, columns = _choose(x.step, y.step < 1, width, channels)
     columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / max(x.step, 1)) - 1)
+    if abreast != ALONE:
+        variant, columns = _ABREAST, width
     cell_y = 2 if y.step < 1 else math.ceil(y.step)
-    most_rows = min(_ROW_WEIGHTS // cell_y - 1, _MOST_ROWS)
-    if min(columns, most_rows) < 1:  # a window is too large
+    if min(columns, most_rows(cell_y)) < 1:  # a window is too large
         return None
     axes = pack_axis(x, cell_x, source_width, width), pack_axis(y, cell_y, source_height, height)
-    tiles = Tiles(axes, columns, math.ceil(width / columns), height, most_rows)
+    tiles = Tiles(axes, columns, math.ceil(width / columns), height, most_rows(cell_y), abreast)
     job, count = plan_stream(source, target, tiles, variant.resident)
     return variant.kernel, count, job
+
+
+def most_rows(cell: int) -> int:
+    """Of a tile, if a segment has room for `cell` source rows."""
+    return min(_ROW_WEIGHTS // cell - 1, _MOST_ROWS)
 
 
 def _choose(step: float, is_taller: bool, width: int, channels: int) -> tuple[_Variant, int, int]:
@@ -58,7 +71,10 @@ def _choose(step: float, is_taller: bool, width: int, channels: int) -> tuple[_V
     if cell > SLOTS:
         cell |= 1  # so that the segments start in every bank of shared memory
         return _FAR, cell, _FAR.threads * SLOTS // (channels * cell) - 1
-    in_warp = SLOTS // cell * 32 // channels - 1
-    is_narrow = math.ceil(width / in_warp) in (1, 3)
+    is_narrow = math.ceil(width / _held_pixels(_NARROW, cell, channels)) in (1, 3)
     variant = _ACROSS if is_taller else _NARROW if is_narrow else _NEAR
-    return variant, cell, variant.threads // 32 * in_warp
+    return variant, cell, _held_pixels(variant, cell, channels)
+
+
+def _held_pixels(variant: _Variant, cell: int, channels: int) -> int:
+    return variant.threads // 32 * (SLOTS // cell * 32 // channels - 1)

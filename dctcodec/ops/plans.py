@@ -10,8 +10,9 @@ import numpy as np
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
 from dctcodec.backends import Queue, choose, cuda_backend
 from dctcodec.backends.plan import Launch, Launches, Plan, stand_in_address
+from dctcodec.ops.images import Size, resized_shape
 from dctcodec.ops.planes import as_planes, empty_result, has_even_planes, is_planar, result_strides
-from dctcodec.tensors import remembered
+from dctcodec.tensors import is_transposed, remembered, transposed
 
 type Planner = Callable[..., Launch | Launches]  # takes settings, then inputs, then the target
 type Settings = tuple[Hashable, ...]
@@ -63,3 +64,18 @@ def make(
         target = empty_result(queue, source, shape, dtype)
         run(queue, planner, settings, source, target, ending=ending)
         return queue.download(target)
+
+
+def make_resized(
+    planner: Planner,
+    settings: Settings,
+    image: Array,
+    size: Size,
+    backend: str,
+    ending: bytes = b"",
+) -> Array:
+    """The same for a stage that changes only the size, and treats both axes alike."""
+    if is_transposed(image):
+        swapped = transposed(image), size[::-1]
+        return transposed(make_resized(planner, settings, *swapped, backend, ending))
+    return make(planner, settings, image, resized_shape(image, size), image.dtype, backend, ending)

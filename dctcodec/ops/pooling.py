@@ -11,13 +11,13 @@ from dctcodec.arrays import Array, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.cells import cut_cells, has_small_cells, split_grid, whole_cells
-from dctcodec.ops.images import Size, as_image, as_size, look_up, resized_shape, size_of
+from dctcodec.ops.images import Size, as_image, as_size, look_up, size_of
 from dctcodec.ops.pieces import plan_combination, scratch_totals, tallest_piece
-from dctcodec.ops.plans import make
+from dctcodec.ops.plans import make_resized
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
 from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant, enumeration
-from dctcodec.tensors import has_packed_rows, is_transposed, nhwc, tensor, transposed
+from dctcodec.tensors import has_packed_rows, nhwc, tensor
 
 _POOL_2X2 = Kernel("pool_2x2", "pool_2x2", "Halving")
 _POOL_CELLS = Kernel("pool", "pool_cells", "Pooling")
@@ -61,9 +61,7 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
         raise ValueError(
             f"pool cannot enlarge a {width}x{height} image to {size[0]}x{size[1]}: use resize"
         )
-    if is_transposed(image) and image.dtype.kind == "u":  # floats depend on the order
-        return transposed(pool(transposed(image), size[::-1], reduce, backend=backend))
-    return make(_plan, (reduction,), image, resized_shape(image, size), image.dtype, backend)
+    return make_resized(_plan, (reduction,), image, size, backend)
 
 
 def _plan(reduction: int, source: Array, target: Array) -> Launch | Launches:

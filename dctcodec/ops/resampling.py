@@ -11,7 +11,9 @@ from typing import Any
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
 from dctcodec.backends.plan import Launch, Launches
+from dctcodec.ops.abreast import ALONE, plan_abreast
 from dctcodec.ops.downscale import plan_downscale
+from dctcodec.ops.flat_windows import has_flat_windows, plan_flat_windows
 from dctcodec.ops.images import (
     Size,
     as_image,
@@ -19,10 +21,9 @@ from dctcodec.ops.images import (
     as_size,
     close_pixel_stride,
     look_up,
-    resized_shape,
     size_of,
 )
-from dctcodec.ops.plans import Planner, make
+from dctcodec.ops.plans import Planner, make_resized
 from dctcodec.ops.separable import Footprint, Margins, Spacing, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.ops.triangle_pieces import plan_triangle_pieces, suits_pieces
@@ -30,10 +31,13 @@ from dctcodec.structs import constant
 from dctcodec.tensors import nhwc, tensor
 
 _BILINEAR = Kernel("bilinear", "bilinear", "Bilinear")
+_ABREAST = Kernel("bilinear", "bilinear_abreast", "Bilinear", cpu="bilinear")
 _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
 _PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
+_SKEW_STEP = 1.0
+_ABREAST_ROOM = 1024  # bytes in a patch's row, so that it holds many
 _MOST_PATCH_SAMPLE = 6  # in bytes, with its share of any gap, so that a patch holds two rows
 
 
@@ -48,7 +52,7 @@ def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "
     array([[  0,  25,  75, 100]], dtype=uint8)
     """
     planner, image = look_up("method", method, _METHODS), as_image(image)
-    return make(planner, (), image, resized_shape(image, as_size(size)), image.dtype, backend)
+    return make_resized(planner, (), image, as_size(size), backend)
 
 
 def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto") -> Array:
@@ -61,8 +65,8 @@ def upscale_field(field: Any, size: Size, scale: float, *, backend: str = "auto"
     if nhwc(field.shape)[3] > 2:
         raise ValueError(f"the field must have 1 or 2 components, but has shape {field.shape}")
     # No position is more than half a sample outside, where mirroring is the same as clamping.
-    gain, shape = struct.pack("d", as_number(scale, "scale")), resized_shape(field, as_size(size))
-    return make(_bilinear, (), field, shape, field.dtype, backend, gain)
+    gain = struct.pack("d", as_number(scale, "scale"))
+    return make_resized(_bilinear, (), field, as_size(size), backend, gain)
 
 
 def antialias_all(
@@ -97,12 +101,20 @@ def _bilinear(source: Array, target: Array) -> Launch:
     is_wide = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels) and step_x <= 2
     pixel = stride if is_wide else channels * size
     pitch = (columns * pixel + 30) // 16 * 16  # with room for any skew
+    abreast = ALONE
+    if is_wide:
+        abreast = plan_abreast(source, target, STRIP_SAMPLES // (width * channels), _ABREAST_ROOM)
+    if abreast != ALONE:
+        pitch = (abreast.images * abreast.pitch + 30) // 16 * 16
     rows = int(max(_PATCH_BYTES // pitch - 2.001, 0) / min(step_y, 2)) + 1
-    strips, blocks = plan_strips(target.shape, rows)
+    is_skewed = (
+        size == 1 and step_x <= _SKEW_STEP and width * channels % 4 != 0 and abreast == ALONE
+    )
+    strips, blocks = plan_strips(target.shape, rows, abreast, is_skewed)
     parameters = _BILINEAR.parameters.pack_in_order(
         tensor(source), tensor(target), step_x, step_y, strips, pitch, pixel, is_wide, 1
     )
-    return _BILINEAR, blocks, parameters
+    return _BILINEAR if abreast == ALONE else _ABREAST, blocks, parameters
 
 
 def _interpolate(source: Array, target: Array) -> Launch:
@@ -115,6 +127,8 @@ def _interpolate(source: Array, target: Array) -> Launch:
 def _smooth(source: Array, target: Array) -> Launch | Launches:
     if suits_pieces(source, target):
         return plan_triangle_pieces(source, target)
+    if has_flat_windows(source, target):
+        return plan_flat_windows(source, target)
     return _resample(_antialias, source, target)
 
 

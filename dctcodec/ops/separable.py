@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dctcodec.arrays import Array, Shape
+from dctcodec.ops.abreast import ALONE
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, remembered, tensor
 
@@ -72,7 +73,7 @@ def _plan_tiles(
     rounds = round(images * height * across / (_ROWS * ENOUGH_BLOCKS))
     rows = min(_ROWS * max(rounds, 1), _MOST_ROWS)
     down = -(-height // rows)
-    return (x, y, columns, rows, across, down), images * across * down
+    return (x, y, ALONE.pack(), columns, rows, across, down), images * across * down
 
 
 @remembered

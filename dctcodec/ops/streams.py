@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from dctcodec.arrays import Array
+from dctcodec.ops.abreast import ALONE, Abreast
 from dctcodec.ops.images import close_pixel_stride, size_of
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc, tensor
@@ -25,6 +26,7 @@ class Tiles(NamedTuple):
     across: int
     height: int  # of them all
     most_rows: int
+    abreast: Abreast = ALONE
 
 
 def can_stream(source: Array, least_samples: int) -> bool:
@@ -46,12 +48,12 @@ def plan_stream(
     The tiles are tall, since each takes time to start, and they fill whole waves of
     `resident` thread blocks on each multiprocessor.
     """
-    axes, columns, across, height, most_rows = tiles
-    images = nhwc(source.shape)[0]
-    strips, wave = max(images * across, 1), math.ceil(resident * MULTIPROCESSORS)
+    axes, columns, across, height, most_rows, abreast = tiles
+    groups = math.ceil(nhwc(source.shape)[0] / abreast.images)
+    strips, wave = max(groups * across, 1), math.ceil(resident * MULTIPROCESSORS)
     waves = math.ceil(strips * math.ceil(height / most_rows) / wave)
     rows = math.ceil(height / (waves * wave // strips))
     down = math.ceil(height / rows)
     tensors = tensor(source), tensor(target)
-    job = _JOB.pack_in_order(*tensors, *axes, columns, rows, across, down, first)
-    return job, images * across * down
+    job = _JOB.pack_in_order(*tensors, *axes, abreast.pack(), columns, rows, across, down, first)
+    return job, groups * across * down
