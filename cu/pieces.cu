@@ -1,6 +1,6 @@
 #include "pieces.h"
 
-#include "gpu.cuh"
+#include "tree.cuh"
 
 // A thread for each share of each target sample.
 template <class R>
@@ -12,17 +12,8 @@ INLINE void combine(const Combination& job, double* memory) {
     if (!exists) i = 0;
     const int c = peel(i, target.channels), x = peel(i, target.width), y = peel(i, target.height);
     const PiecesOfSample<R> pieces(job, i, y, x, c);
-    const auto totals = reinterpret_cast<typename R::GrandTotal*>(memory);
     auto total = pieces.share(share);
-#pragma unroll 1
-    for (int step = job.shares / 2; step >= WARP; step /= 2) {
-        if (share >= step && share < 2 * step) totals[t] = total;
-        __syncthreads();
-        if (share < step) total = R::combine(total, totals[t + step]);
-    }
-#pragma unroll 1
-    for (int step = lesser(job.shares, WARP) / 2; step; step /= 2)
-        total = R::combine(total, __shfl_xor_sync(ALL_LANES, total, step));
+    combine_lanes<R>(&total, job.shares, memory);
     if (exists && share == 0) pieces.finish(total);
 }
 

@@ -83,6 +83,13 @@ INLINE void with_reduction(int type, int reduction, const Visit& visit) {
     with_sample_type(type, [&](auto zero) { with_reduction<decltype(zero)>(reduction, visit); });
 }
 
+// Combines `count` groups of totals, a power of two, into the first.
+template <class R, int GROUP = 1, class Total>
+INLINE void combine_as_tree(Total* totals, int count) {
+    for (int step = count / 2 * GROUP; step >= GROUP; step /= 2)
+        for (int i = 0; i < step; ++i) totals[i] = R::combine(totals[i], totals[i + step]);
+}
+
 // A window for each cell. The last takes the remainder.
 template <class R>
 struct Cells {

@@ -26,7 +26,8 @@ FILTERS = {
 }
 MEANS = {
     "pool": (ops.pool, (177, 35)),
-    "pool in pieces": (ops.pool, (1, 1)),
+    "pool of all": (ops.pool, (1, 1)),
+    "pool in pieces": (ops.pool, (50, 1)),
     "pool with a remainder": (ops.pool, (270, 3)),
 }
 OPERATIONS = {

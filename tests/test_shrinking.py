@@ -77,6 +77,9 @@ def check_pool(place, image, size, reduce):
         pytest.param((11, 590), (200, 4), id="a large remainder and a small one"),
         pytest.param((200, 411), (4, 70), id="large cells and a large remainder"),
         pytest.param((70, 131), (1, 1), id="one cell"),
+        pytest.param((601, 131), (1, 1), id="one cell in pieces"),
+        pytest.param((403, 275), (2, 3), id="pieces and a remainder"),
+        pytest.param((280, 400), (2, 2), id="pieces"),
     ],
 )
 def test_pool_reduces_each_cell(place, reduce, dtype, channels, shape, size):
@@ -87,7 +90,8 @@ def test_pool_reduces_each_cell(place, reduce, dtype, channels, shape, size):
 @every_type
 @every_channel_count
 @pytest.mark.parametrize("cell", [1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 33, 64, 65, 200])
-def test_pool_fills_its_widest_tiles(place, tall_tiles, reduce, dtype, channels, cell):
+def test_pool_fills_its_widest_tiles(place, tall_tiles, monkeypatch, reduce, dtype, channels, cell):
+    monkeypatch.setattr(dc.ops.pooling, "suits_teams", lambda *_: False)
     # The cells before the last fill two tiles, or leave one over. The crop skews the rows.
     for more, spare in (0, 0), (1, 0), (1, 1), (2, 3):
         columns = 2 * (1536 // channels // cell) + more
@@ -156,7 +160,7 @@ def test_sums_past_32_bits_are_exact(place, shape):
     assert_same(dc.ops.pool(place(white), (1, 1)), white[:1, :1])
 
 
-@pytest.mark.parametrize("size", [(150, 40), (100, 26), (41, 13), (2, 1)])
+@pytest.mark.parametrize("size", [(150, 40), (100, 26), (41, 13), (30, 1), (2, 1)])
 def test_backends_pool_floats_identically(cuda, size):
     image = samples((80, 300, 3), "float32")
     expected = dc.ops.pool(image, size, backend="cpu")
@@ -171,7 +175,8 @@ def test_backends_pool_floats_identically(cuda, size):
         ((4, 383), (127, 2), ["pool_cells"]),
         ((279, 550), (80, 37), ["stream_parts", "combine_pieces"]),
         ((230, 590), (2, 3), ["stream_cells", "combine_pieces"]),
-        ((70, 131), (1, 1), ["pool_cells", "combine_pieces"]),
+        ((700, 131), (1, 1), ["pool_cells", "combine_pieces"]),
+        ((70, 131), (1, 1), ["pool_teams"]),
     ],
 )
 def test_each_pooling_kernel_keeps_the_sign_of_zero(launched, shape, size, kernels):

@@ -11,9 +11,7 @@ VECTORISED void combine_row(const Combination& job, int64_t image, int y) {
         const SamplePlace place = place_of(i, job.target.channels);
         const PiecesOfSample<R> pieces(job, image, y, place.x, place.channel);
         for (int share = 0; share < job.shares; ++share) totals[share] = pieces.share(share);
-        for (int step = job.shares / 2; step; step /= 2)
-            for (int share = 0; share < step; ++share)
-                totals[share] = R::combine(totals[share], totals[share + step]);
+        combine_as_tree<R>(totals, job.shares);
         pieces.finish(totals[0]);
     }
 }

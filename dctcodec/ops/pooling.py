@@ -16,6 +16,7 @@ from dctcodec.ops.pieces import plan_combination, scratch_totals, tallest_piece
 from dctcodec.ops.plans import make_resized
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
 from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
+from dctcodec.ops.teams import plan_teams, suits_teams
 from dctcodec.structs import constant, enumeration
 from dctcodec.tensors import has_packed_rows, nhwc, tensor
 
@@ -67,6 +68,9 @@ def pool(image: Any, size: Size, reduce: str = "mean", *, backend: str = "auto")
 def _plan(reduction: int, source: Array, target: Array) -> Launch | Launches:
     if _is_for_2x2(source, target):
         return _halve(reduction, source, target)
+    streams = can_stream(source, _LEAST_STREAMED)
+    if suits_teams(source, target, streams):
+        return plan_teams(reduction, source, target)
     is_exact = source.dtype.kind == "u"
     cut, whole, combinations, tiles, scratch = [], [], b"", 0, 0
     for pixels, cells in split_grid(source, target):
@@ -81,7 +85,7 @@ def _plan(reduction: int, source: Array, target: Array) -> Launch | Launches:
         cut.append(_Part(pixels, totals, cell, (x, y)))
         job, count = plan_combination(totals, cells, x.axis(), y.axis(), tiles)
         combinations, tiles, scratch = combinations + job, tiles + count, scratch + totals.nbytes
-    pooling = _pool_parts(reduction, cut + whole, len(cut), can_stream(source, _LEAST_STREAMED))
+    pooling = _pool_parts(reduction, cut + whole, len(cut), streams)
     if not cut:
         return pooling
     combining = _COMBINE_PIECES.parameters.pack_in_order(combinations, len(cut), reduction)

@@ -215,6 +215,9 @@ static unsigned __dp2a_hi(unsigned a, unsigned b, unsigned sum) {
 static unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
     return (uint64_t(high) << 32 | low) << shift % 32 >> 32;
 }
+static unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
 static unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
     return (uint64_t(high) << 32 | low) >> shift % 32;
 }

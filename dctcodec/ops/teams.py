@@ -1,0 +1,95 @@
+"""Plans cu/pool_teams.h, which gives each pooled cell a team of threads."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import NamedTuple
+
+from dctcodec.arrays import Array, geometry
+from dctcodec.backends import Kernel
+from dctcodec.backends.plan import Launch
+from dctcodec.ops.cells import has_small_cells, whole_cells
+from dctcodec.ops.images import size_of
+from dctcodec.ops.separable import pack_axis
+from dctcodec.ops.streams import SLOTS
+from dctcodec.structs import Struct, constant
+from dctcodec.tensors import has_packed_rows, nhwc, tensor
+
+_POOL_TEAMS = Kernel("pool_teams", "pool_teams", "TeamPooling")
+_JOB = Struct("FilterJob")
+_PART = Struct("GridPart")
+_RANGE = Struct("CellRange")
+
+_THREADS = constant("TEAM_THREADS")
+_RUN_BYTES = constant("TEAM_RUN_BYTES")
+_LARGEST_CELL = constant("TEAM_LARGEST_CELL")
+_WARP = 32
+_FLAT_BYTES = 8  # down a cell: with more, adding along it is a small part of streaming it
+_CELL_RUNS = 8  # of a cell for each lane, which outweigh the tree
+_SIDE_BY_SIDE = 4  # lanes that share a long row even so, and read neighbouring memory
+_THREAD_RUNS = 16  # that outweigh a thread's start
+_ENOUGH_THREADS = 400_000  # for three waves on a large GPU
+
+
+class _Range(NamedTuple):
+    first: int
+    cells: int
+    length: int
+
+
+def suits_teams(source: Array, target: Array, streams: bool) -> bool:
+    """Whether the cells are flat, or the images small. For floats, only the sizes may decide."""
+    (width, height), (columns, rows) = size_of(source), size_of(target)
+    (across, right), (down, below) = divmod(width, columns), divmod(height, rows)
+    is_exact = source.dtype.kind == "u"
+    if across <= SLOTS or (across + right) * (down + below) > _LARGEST_CELL:
+        return False
+    if is_exact and not has_packed_rows(*geometry(_forwards(source, source))):
+        return False
+    is_flat = down * source.dtype.itemsize <= _FLAT_BYTES and across >= 4 * down
+    is_coarse = columns == 1 or not has_small_cells(source, target)
+    return is_flat or (is_coarse and width * height <= _LARGEST_CELL) or (is_exact and not streams)
+
+
+def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
+    sides = list(zip(size_of(source), size_of(target), strict=True))
+    axes = [pack_axis(whole_cells(n, cells), n // cells, n, cells) for n, cells in sides]
+    tensors = [tensor(_forwards(image, source)) for image in (source, target)]
+    grid = _JOB.pack_in_order(*tensors, *axes, b"", 0, 0, 0, 0, 0)
+    parts, tiles = [], 0
+    for x, y in product(*(_ranges(*side) for side in sides)):
+        part, count = _plan_part(source, x, y, tiles)
+        parts.append(part)
+        tiles += count
+    parameters = _POOL_TEAMS.parameters.pack_in_order(grid, b"".join(parts), len(parts), reduction)
+    return _POOL_TEAMS, tiles, parameters
+
+
+def _forwards(image: Array, source: Array) -> Array:
+    """Reverses the image's channels if the source's run backwards, as in a BGR view."""
+    return image[..., ::-1] if source.ndim > 2 and source.strides[-1] < 0 else image
+
+
+def _ranges(pixels: int, cells: int) -> list[_Range]:
+    """A longer last cell comes first, since it takes the longest."""
+    cell, spare = divmod(pixels, cells)
+    if not spare:
+        return [_Range(0, cells, cell)]
+    return [_Range(cells - 1, 1, cell + spare), _Range(0, cells - 1, cell)]
+
+
+def _plan_part(source: Array, x: _Range, y: _Range, first: int) -> tuple[bytes, int]:
+    """A packed GridPart whose tiles are numbered from `first`, and how many it has.
+
+    The lanes order a sum of floats, so they must not depend on the batch or on the channels.
+    """
+    runs = -(-x.length * source.dtype.itemsize // _RUN_BYTES)
+    wanted = max(runs * y.length // _CELL_RUNS, min(runs // 2, _SIDE_BY_SIDE), 1)
+    lanes = min(1 << (wanted.bit_length() - 1), _THREADS)
+    across = nhwc(source.shape)[0] * x.cells * lanes  # threads, in a row of every image
+    most = min(_THREAD_RUNS * lanes // (runs * y.length), across * y.cells // _ENOUGH_THREADS)
+    team_cells = max(min(most, y.cells), 1) if lanes <= _WARP else 1
+    down = -(-y.cells // team_cells)
+    ranges = _RANGE.pack_in_order(*x), _RANGE.pack_in_order(*y)
+    part = _PART.pack_in_order(*ranges, runs, lanes, team_cells, down, first)
+    return part, -(-across * down // _THREADS)
