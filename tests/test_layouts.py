@@ -27,7 +27,7 @@ FILTERS = {
 MEANS = {
     "pool": (ops.pool, (177, 35)),
     "pool of all": (ops.pool, (1, 1)),
-    "pool in pieces": (ops.pool, (50, 1)),
+    "pool in pieces": (ops.pool, (2, 1)),
     "pool with a remainder": (ops.pool, (270, 3)),
 }
 OPERATIONS = {

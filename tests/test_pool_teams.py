@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from placement import copy_to_device
 from sample_images import assert_same, every_channel_count, every_type, samples
 from test_shrinking import check_pool, every_reduction
 
@@ -15,7 +16,7 @@ GRIDS = {
     "a remainder of many cells": ((1, 29, 1399), (100, 10)),
     "rows": ((1, 3, 9001), (1, 3)),
     "small images": ((37, 32, 32), (1, 1)),
-    "a small grid": ((3, 45, 159), (2, 2)),
+    "bands": ((3, 47, 59), (1, 3)),
     "a thread block a cell": ((2, 223, 225), (1, 1)),
 }
 every_grid = pytest.mark.parametrize(("shape", "size"), GRIDS.values(), ids=GRIDS)
@@ -60,6 +61,15 @@ def test_teams_take_one_launch(launched, dtype, shape, size):
     for name in "cropped", "planar", "BGR":
         ops.pool(LAYOUTS[name](samples((*shape, 3), dtype)), size, backend="cuda")
     assert launched == ["pool_teams"] * 3
+
+
+@every_reduction
+@every_channel_count
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("size", [(2, 2), (7, 7)])
+def test_teams_take_grids_on_short_rows(launched, reduce, channels, dtype, size):
+    check_pool(copy_to_device, samples((3, 201, 95, channels), dtype), size, reduce)
+    assert launched == ["pool_teams"]
 
 
 @every_reduction

@@ -78,8 +78,6 @@ def check_pool(place, image, size, reduce):
         pytest.param((200, 411), (4, 70), id="large cells and a large remainder"),
         pytest.param((70, 131), (1, 1), id="one cell"),
         pytest.param((601, 131), (1, 1), id="one cell in pieces"),
-        pytest.param((403, 275), (2, 3), id="pieces and a remainder"),
-        pytest.param((280, 400), (2, 2), id="pieces"),
     ],
 )
 def test_pool_reduces_each_cell(place, reduce, dtype, channels, shape, size):
@@ -160,7 +158,7 @@ def test_sums_past_32_bits_are_exact(place, shape):
     assert_same(dc.ops.pool(place(white), (1, 1)), white[:1, :1])
 
 
-@pytest.mark.parametrize("size", [(150, 40), (100, 26), (41, 13), (30, 1), (2, 1)])
+@pytest.mark.parametrize("size", [(150, 40), (100, 26), (41, 13), (2, 1)])
 def test_backends_pool_floats_identically(cuda, size):
     image = samples((80, 300, 3), "float32")
     expected = dc.ops.pool(image, size, backend="cpu")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from dctcodec.arrays import Array, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
-from dctcodec.ops.cells import has_small_cells, whole_cells
+from dctcodec.ops.cells import whole_cells
 from dctcodec.ops.images import size_of
 from dctcodec.ops.separable import pack_axis
 from dctcodec.ops.streams import SLOTS
@@ -47,8 +47,9 @@ def suits_teams(source: Array, target: Array, streams: bool) -> bool:
     if is_exact and not has_packed_rows(*geometry(_forwards(source, source))):
         return False
     is_flat = down * source.dtype.itemsize <= _FLAT_BYTES and across >= 4 * down
-    is_coarse = columns == 1 or not has_small_cells(source, target)
-    return is_flat or (is_coarse and width * height <= _LARGEST_CELL) or (is_exact and not streams)
+    # A CPU adds floats cell by cell, and would jump about in memory among tall ones side by side.
+    spans_small_image = columns == 1 and width * height <= _LARGEST_CELL
+    return is_flat or spans_small_image or (is_exact and not streams)
 
 
 def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
