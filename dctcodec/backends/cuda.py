@@ -20,7 +20,7 @@ from dctcodec.backends.base import Backend, Kernel, Queue
 from dctcodec.backends.cuda_compiler import cubin
 from dctcodec.backends.cuda_memory import HostBlock, Loan, Memory
 from dctcodec.backends.host import Copies
-from dctcodec.backends.plan import Plan
+from dctcodec.backends.plan import Plan, fill_in
 from dctcodec.errors import BackendError
 
 _NON_BLOCKING = 1  # CU_STREAM_NON_BLOCKING
@@ -85,10 +85,9 @@ class CudaBackend(Backend):
                 if plan.scratch:
                     scratch.append(self.memory.device.take(plan.scratch))
                     addresses.append(scratch[0][1])
-                for step in plan.steps:
-                    launch, threads = self.launcher(step.kernel)
-                    parameters = step.parameters(addresses, ending)
-                    launch((step.blocks,), threads, parameters, 0, self._stream)
+                for kernel, blocks, parameters in fill_in(plan, ending, *addresses):
+                    launch, threads = self.launcher(kernel)
+                    launch((blocks,), threads, parameters, 0, self._stream)
             finally:
                 like, loan = plan.target, self.memory.lend_device(taken)
                 result = DeviceArray(taken[1], like.shape, like.dtype, like.strides, loan)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from dctcodec.arrays import DeviceArray
@@ -71,5 +72,11 @@ class Plan:
     def run(self, queue: Queue, addresses: list[int], ending: bytes = b"") -> None:
         if self.scratch:
             addresses = [*addresses, queue.scratch(self.scratch)]
-        for step in self.steps:
-            queue.run(step.kernel, step.blocks, step.parameters(addresses, ending))
+        for launch in fill_in(self, ending, *addresses):
+            queue.run(*launch)
+
+
+@lru_cache(256)
+def fill_in(plan: Plan, ending: bytes, *addresses: int) -> Sequence[Launch]:
+    """A plan's launches on some arrays. In a loop, pools hand out the same few addresses."""
+    return [(step.kernel, step.blocks, step.parameters(addresses, ending)) for step in plan.steps]
