@@ -9,8 +9,10 @@ INLINE void copy_strip(const Decimation& p) {
     uint8_t* const top = row_start(p.source, strip.image, strip.top);
     const uint8_t* columns[STRIP_RUN];
 #pragma unroll
-    for (int i = 0; i < STRIP_RUN; ++i)
-        columns[i] = top + offset_of(p.source, place_of(strip.sample(i), p.source.channels));
+    for (int i = 0; i < STRIP_RUN; ++i) {
+        const SamplePlace place = place_of(strip.sample(i), p.source.channels);
+        columns[i] = top + offset_of(p.source, place) + (p.skip ? place.x / p.line * p.skip : 0);
+    }
 #pragma unroll 1
     for (int left = strip.rows; left > 0; left -= ROWS_IN_FLIGHT) {
         Samples<T, STRIP_RUN> runs[ROWS_IN_FLIGHT];

@@ -71,6 +71,18 @@ def transposed(image: Array) -> Array:
     return image.transpose((0, 2, 1, 3) if image.ndim == 4 else (1, 0, 2)[: image.ndim])
 
 
+def row_gap(batch: Array) -> int:
+    """The bytes from where a row of an NHWC array would go on, to where the next one starts."""
+    return batch.strides[1] - batch.shape[2] * batch.strides[2]
+
+
+def images_as_rows(batch: Array) -> DeviceArray:
+    """An NHWC array as one image, with a long row for each of its own. It ignores `row_gap`."""
+    images, height, width, channels = batch.shape
+    shape, strides = (images, height * width, channels), (batch.strides[0], *batch.strides[2:])
+    return DeviceArray(address(batch), shape, batch.dtype, strides)
+
+
 def read_mask(queue: Queue, mask: Array, image: Array) -> Array:
     """A mask of pixels as bytes, repeated over the image's channels and batch."""
     if mask.dtype not in (np.bool_, np.uint8):

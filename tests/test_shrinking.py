@@ -39,6 +39,16 @@ def test_decimate_takes_any_strides(place, dtype, view):
     check_decimate(place, viewed(view, dtype), 2, 3)
 
 
+@every_type
+@pytest.mark.parametrize("shape", [(17, 28, 28, 1), (19, 32, 32, 3), (16, 7, 9, 2), (21, 3, 3, 4)])
+def test_decimate_takes_batches_of_small_images(place, dtype, shape):
+    batch = samples(shape, dtype)
+    planar = np.moveaxis(np.moveaxis(batch, 3, 1).copy(), 1, 3)
+    for view in batch, planar, batch[::-1, ::-1, :, ::-1], batch[:, 1:, 1:], batch.swapaxes(1, 2):
+        for x, y in (2, 1), (2, 2), (1, 2):
+            check_decimate(place, view, x, y)
+
+
 def test_decimate_copies_floats_bit_for_bit(place):
     image = np.float32([[np.nan, 0, -0.0, 0, -np.inf, 0, 1e-45, 0]])
     assert np.asarray(dc.ops.decimate(place(image), 2, 1)).tobytes() == image[:, ::2].tobytes()

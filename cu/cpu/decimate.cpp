@@ -11,15 +11,19 @@ INLINE void copy_pixels(const T* from, int64_t step, int64_t gap, T* __restrict 
         for (int c = 0; c < C; ++c) to[x * C + c] = from[x * step + c * gap];
 }
 
-template <class T, int C> VECTORISED void copy_row(const Decimation& p, int64_t image, int64_t y) {
-    const T* const from = element<T>(p.source, image, y, 0, 0);
-    T* const to = element<T>(p.target, image, y, 0, 0);
-    const int64_t step = p.source.column_stride / int64_t(sizeof(T)), width = p.target.width;
+template <class T, int C>
+VECTORISED void copy_row(const Decimation& p, int64_t image, int64_t y) {
+    const int64_t step = p.source.column_stride / int64_t(sizeof(T)), width = p.line;
     const int64_t gap = C == 1 ? 1 : p.source.channel_stride / int64_t(sizeof(T));
-    // The compiler vectorises only those strides that it knows.
-    if (gap == 1 && step == C) copy_pixels<C>(from, C, 1, to, width);
-    else if (gap == 1 && step == 2 * C) copy_pixels<C>(from, 2 * C, 1, to, width);
-    else copy_pixels<C>(from, step, gap, to, width);
+    const uint8_t* row = row_start(p.source, image, y);
+    for (int64_t x = 0; x < p.target.width; x += width, row += p.skip) {
+        const T* const from = reinterpret_cast<const T*>(row) + x * step;
+        T* const to = element<T>(p.target, image, y, x, 0);
+        // The compiler vectorises only those strides that it knows.
+        if (gap == 1 && step == C) copy_pixels<C>(from, C, 1, to, width);
+        else if (gap == 1 && step == 2 * C) copy_pixels<C>(from, 2 * C, 1, to, width);
+        else copy_pixels<C>(from, step, gap, to, width);
+    }
 }
 
 }  // namespace

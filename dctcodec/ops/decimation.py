@@ -7,12 +7,13 @@ from typing import Any
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel, Queue
 from dctcodec.backends.plan import Launch
-from dctcodec.ops.images import as_count, as_image, crop, resized_shape, size_of
+from dctcodec.ops.images import LONGEST_SIDE, as_count, as_image, crop, resized_shape, size_of
 from dctcodec.ops.plans import make, run
-from dctcodec.ops.strips import plan_strips
-from dctcodec.tensors import is_transposed, tensor, transposed
+from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
+from dctcodec.tensors import images_as_rows, is_transposed, nhwc, row_gap, tensor, transposed
 
 _DECIMATE = Kernel("decimate", "decimate", "Decimation")
+_MANY_IMAGES = 16  # for a thread to walk down
 
 
 def decimate(image: Any, x: int = 2, y: int = 2, *, backend: str = "auto") -> Array:
@@ -37,8 +38,12 @@ def copy_packed(queue: Queue, source: Array, target: Array) -> None:
 
 
 def _decimate(x: int, y: int, source: Array, target: Array) -> Launch:
-    width, height = size_of(target)
-    kept = crop(source, slice(0, width * x, x), slice(0, height * y, y))
+    images, height, width, channels = nhwc(target.shape)
+    kept, gap = crop(source, slice(0, width * x, x), slice(0, height * y, y)), 0
+    is_narrow = width * channels < STRIP_SAMPLES  # so that its rows would leave threads idle
+    if is_narrow and images >= _MANY_IMAGES and height * width <= LONGEST_SIDE:
+        kept, target, gap = images_as_rows(kept), images_as_rows(target), row_gap(kept)
+    line = width if gap else size_of(target)[0]
     strips, blocks = plan_strips(target.shape)
-    parameters = _DECIMATE.parameters.pack_in_order(tensor(kept), tensor(target), strips)
+    parameters = _DECIMATE.parameters.pack_in_order(tensor(kept), tensor(target), gap, line, strips)
     return _DECIMATE, blocks, parameters
