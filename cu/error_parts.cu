@@ -1,8 +1,8 @@
 // A thread reads a column of a block: the neighbouring pixels that fill one word of each channel.
 #include "error_parts.h"
 
-#include "gpu.cuh"
 #include "skewed_words.cuh"
+#include "teams.cuh"
 
 template <class Pass>
 constexpr int ROWS_IN_FLIGHT = Pass::CHANNELS == 1                 ? 8
@@ -175,15 +175,14 @@ template <class Pass>
 INLINE void sum_part(const ErrorParts& p, Pass pass) {
     using T = typename Pass::Sample;
     constexpr int LANES = ERROR_BLOCK / GROUP<T>;  // across a block
-    uint32_t image = blockIdx.x;
-    const uint32_t part = peel(image, p.parts), across = ceil_div(p.a.width, ERROR_BLOCK) * LANES;
-    const uint32_t columns = across * ceil_div(p.a.height, ERROR_BLOCK);
+    const Team<ERROR_PART_THREADS, sizeof(T) == 1> team(p.parts);
+    const uint32_t image = team.whole, across = ceil_div(p.a.width, ERROR_BLOCK) * LANES;
+    const uint32_t columns = team.is_spare() ? 0 : across * ceil_div(p.a.height, ERROR_BLOCK);
     ErrorSum<T> totals[Pass::PLANES] = {};
     uint64_t count = 0;
 #pragma unroll 1
-    for (uint32_t first = part * ERROR_PART_THREADS; first < columns;
-         first += p.parts * ERROR_PART_THREADS) {
-        uint32_t row = first + threadIdx.x;
+    for (uint32_t first = team.first * WARP; first < columns; first += team.step * WARP) {
+        uint32_t row = first + lane();
         const int64_t left = int64_t(peel(row, across)) * GROUP<T>,
                       top = int64_t(row) * ERROR_BLOCK;
         const int height = left < p.a.width ? lesser<int64_t>(ERROR_BLOCK, p.a.height - top) : 0;
@@ -200,12 +199,8 @@ INLINE void sum_part(const ErrorParts& p, Pass pass) {
         if (height > 0 && lane() % LANES == 0) pass.map_block(p, image, top, left, block, pixels);
     }
 #pragma unroll
-    for (int c = 0; c < Pass::PLANES; ++c) {
-        const auto sum = block_sum<ERROR_PART_THREADS>(totals[c]);
-        if (threadIdx.x == 0) pass.store_sum(p, blockIdx.x, c, sum);
-    }
-    count = block_sum<ERROR_PART_THREADS>(count);
-    if (threadIdx.x == 0) p.counts[blockIdx.x] = count;
+    for (int c = 0; c < Pass::PLANES; ++c) team.store_sum(pass.sums(p, c), totals[c]);
+    team.store_sum(p.counts, count);
 }
 
 KERNEL(ERROR_PART_THREADS, 5) error_parts(const ErrorParts p) {

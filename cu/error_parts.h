@@ -16,7 +16,7 @@ struct ErrorParts {
     uint64_t* counts;  // [images][parts], of pixels
     double* map;       // [images][block rows][block columns], or null
     double peak;       // in decibels, for a map of PSNR; NaN for one of MSE
-    int32_t parts;     // of each image
+    Parts parts;       // whose wholes are the images
     int32_t luma;
 };
 
@@ -51,8 +51,8 @@ struct ErrorPass {
         entry = first + C < p.a.channels ? total : block_value(total, samples, p.peak);
     }
 
-    INLINE void store_sum(const ErrorParts& p, int64_t part, int plane, ErrorSum<T> sum) const {
-        reinterpret_cast<ErrorSum<T>*>(p.sums)[(first + plane) * p.a.images * p.parts + part] = sum;
+    INLINE ErrorSum<T>* sums(const ErrorParts& p, int plane) const {
+        return reinterpret_cast<ErrorSum<T>*>(p.sums) + (first + plane) * p.a.images * p.parts.each;
     }
 };
 

@@ -1,6 +1,6 @@
-#include "gpu.cuh"
 #include "skewed_words.cuh"
 #include "squared_error.h"
+#include "teams.cuh"
 
 using Vector = Samples<uint32_t, 4>;
 
@@ -40,16 +40,15 @@ template <class T> INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
     return sum;
 }
 
-// A warp for each piece, and a thread block for each part.
+// A warp for each piece, and a team for each part.
 KERNEL(TOTAL_ERROR_THREADS, 4) total_error(const TotalError p) {
     with_measured_type(p.a.type, [&](auto zero) {
         using T = decltype(zero);
-        constexpr int WARPS = TOTAL_ERROR_THREADS / WARP;
+        const Team<TOTAL_ERROR_THREADS> team(p.parts);
         ErrorSum<T> sum = 0;
-        const uint32_t first = blockIdx.x * WARPS + threadIdx.x / WARP;
-        for (uint32_t i = first; i < p.pieces; i += p.parts * WARPS)
-            sum += piece_error(error_piece<T>(p, i));
-        sum = block_sum<TOTAL_ERROR_THREADS>(sum);
-        if (threadIdx.x == 0) reinterpret_cast<ErrorSum<T>*>(p.sums)[blockIdx.x] = sum;
+        if (!team.is_spare())
+            for (uint32_t i = team.first; i < p.pieces; i += team.step)
+                sum += piece_error(error_piece<T>(p, team.whole * p.pieces + i));
+        team.store_sum(reinterpret_cast<ErrorSum<T>*>(p.sums), sum);
     });
 }

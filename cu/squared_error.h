@@ -43,7 +43,14 @@ INLINE uint32_t add_four_errors(uint32_t sum, uint32_t a, uint32_t b, uint32_t c
 }
 #endif
 
-// The fast stage: all the error of two tensors whose rows are packed, a piece of a row at a time.
+// A whole is an image, or all of a batch. It has a sum for each of its parts.
+struct Parts {
+    uint32_t wholes;
+    uint32_t each;
+    uint32_t team_bits;  // a GPU gives each part 2^team_bits warps
+};
+
+// The fast stage: the error of two tensors whose rows are packed, a piece of a row at a time.
 
 constexpr int ERROR_PIECE_BYTES = 2048;
 constexpr int TOTAL_ERROR_THREADS = 256;
@@ -51,9 +58,9 @@ constexpr int TOTAL_ERROR_THREADS = 256;
 struct TotalError {
     Tensor a;
     Tensor b;
-    uint8_t* sums;  // an ErrorSum for each part
-    uint32_t parts;
-    uint32_t pieces;
+    uint8_t* sums;  // ErrorSum[wholes][parts]
+    Parts parts;
+    uint32_t pieces;  // of each whole
     uint32_t pieces_in_row;
 };
 

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 
 from dctcodec.arrays import Array, Shape, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
-from dctcodec.structs import constant
+from dctcodec.structs import Struct, constant
 from dctcodec.tensors import (
     has_packed_rows,
+    images_as_rows,
     is_transposed,
     layout,
     nhwc,
     read_mask,
     remembered,
+    row_gap,
     tensor,
     tensor_at,
     transposed,
@@ -35,10 +37,17 @@ NOT_FINITE = "the images hold NaN or infinity, or values too large to square"
 _TOTAL_ERROR = Kernel("squared_error", "total_error", "TotalError")
 _ERROR_PARTS = Kernel("error_parts", "error_parts", "ErrorParts")
 
+_PARTS = Struct("Parts")
+
 _PIECE_BYTES = constant("ERROR_PIECE_BYTES")
-_PIECES_AT_ONCE = constant("TOTAL_ERROR_THREADS") // 32
 _BLOCK = constant("ERROR_BLOCK")
-_COLUMNS_AT_ONCE = constant("ERROR_PART_THREADS")
+_WARP = 32
+_WARPS = {
+    _TOTAL_ERROR: constant("TOTAL_ERROR_THREADS") // _WARP,
+    _ERROR_PARTS: constant("ERROR_PART_THREADS") // _WARP,
+}
+_MANY_IMAGES = 64  # as rows, they fill all but a few of their 8x8 blocks
+_LEAST_TASKS = 2  # for each warp, to pay for its setting up
 # Whole waves of thread blocks on a large GPU, and few enough to add up in a microsecond.
 _MOST_PARTS = {_TOTAL_ERROR: 1056, _ERROR_PARTS: 1320}
 
@@ -57,10 +66,15 @@ def mean_error(
     luma = luma and nhwc(a.shape)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
         a, b = queue.read(a), queue.read(b)
-        is_plain = mask is None and by is None and not luma
-        if is_plain and (plan := _plan_rows(a.shape, a.strides, b.strides, a.dtype)):
-            return _value(_mean(_row_errors(queue, a, b, plan), plan.samples), peak)
-        sums, counts, blocks = _part_errors(queue, a, b, mask, by == "block", luma, peak)
+        is_plain = mask is None and by in (None, "image") and not luma
+        if is_plain and (plan := _plan_rows(a.shape, a.strides, b.strides, a.dtype, bool(by))):
+            sums = _row_errors(queue, a, b, plan)
+            error = _mean(sums, plan.samples)
+            if by is None:
+                return _value(error, peak)
+            totals = sums.reshape(-1, plan.parts.each).sum(1, _total_type(plan.samples))
+            return _values(totals, plan.samples // len(totals), peak)
+        sums, counts, blocks = _part_errors(queue, a, b, mask, by, luma, peak)
         pixels = int(counts.sum())
         if not pixels:
             raise ValueError("the mask selects no pixels")
@@ -70,7 +84,10 @@ def mean_error(
         if by is None:
             return _value(error, peak)
         totals = sums.sum((1, 2) if by == "channel" else (0, 2), _total_type(a.size))
-        samples = pixels if by == "channel" else counts.sum(1) * len(sums)
+        return _values(totals, pixels if by == "channel" else counts.sum(1) * len(sums), peak)
+
+
+def _values(totals: NDArray[Any], samples: int | NDArray[Any], peak: float) -> Values:
     with np.errstate(divide="ignore", invalid="ignore"):
         means: Values = np.asarray(totals, np.float64) / samples
         return means if math.isnan(peak) else peak - 10 * np.log10(means)
@@ -95,28 +112,50 @@ def _mean(sums: NDArray[Any], count: int) -> float:
     return total / count
 
 
+class _Parts(NamedTuple):
+    packed: bytes
+    each: int
+    in_all: int
+    blocks: int
+
+
+@remembered
+def _plan_parts(kernel: Kernel, wholes: int, tasks: int, may_shrink: bool = True) -> _Parts:
+    """Shares out each whole's tasks, which take a warp each, so that all have as much to do."""
+    wanted = max(tasks // _LEAST_TASKS, 1) if may_shrink else _WARPS[kernel]
+    team_bits = min(wanted, _WARPS[kernel]).bit_length() - 1
+    teams, steps = _WARPS[kernel] >> team_bits, -(-tasks >> team_bits)
+    rounds = -(-wholes * steps // (teams * _MOST_PARTS[kernel]))
+    each = -(-steps // rounds)
+    packed = _PARTS.pack_in_order(wholes, each, team_bits)
+    return _Parts(packed, each, wholes * each, -(-wholes * each // teams))
+
+
 class _RowPlan(NamedTuple):
     layouts: tuple[bytes, bytes]
+    parts: _Parts
     samples: int
-    parts: int
-    pieces: int
+    pieces: int  # of each whole
     pieces_in_row: int
 
 
 @remembered
-def _plan_rows(shape: Shape, a: Shape, b: Shape, dtype: np.dtype[Any]) -> _RowPlan | None:
-    """Reads images with strides `a` and `b` as packed rows, if they can be: at best, as one."""
-    size, samples = dtype.itemsize, math.prod(shape)
-    if a == b and _is_dense(shape, a, size):
-        shape, a, b = (1, samples), (0, size), (0, size)
-    elif not (has_packed_rows(shape, a, dtype) and has_packed_rows(shape, b, dtype)):
+def _plan_rows(
+    shape: Shape, a: Shape, b: Shape, dtype: np.dtype[Any], by_image: bool
+) -> _RowPlan | None:
+    """Reads images with strides `a` and `b` as packed rows, if they can be: at best, one a sum."""
+    size, wholes = dtype.itemsize, nhwc(shape)[0] if by_image else 1
+    samples, inner = math.prod(shape), slice(wholes > 1, None)
+    if a[inner] == b[inner] and _is_dense(shape[inner], a[inner], size):
+        shape, a, b = (wholes, samples // wholes), (a[0], size), (b[0], size)
+    elif by_image or not (has_packed_rows(shape, a, dtype) and has_packed_rows(shape, b, dtype)):
         return None
     images, height, width, channels = nhwc(shape)
     pieces_in_row = -(-width * channels * size // _PIECE_BYTES)
-    pieces = images * height * pieces_in_row
-    parts = _count_parts(_TOTAL_ERROR, 1, -(-pieces // _PIECES_AT_ONCE))
+    pieces = images * height * pieces_in_row // wholes
     layouts = layout(shape, a, dtype), layout(shape, b, dtype)
-    return _RowPlan(layouts, samples, parts, pieces, pieces_in_row)
+    parts = _plan_parts(_TOTAL_ERROR, wholes, pieces)
+    return _RowPlan(layouts, parts, samples, pieces, pieces_in_row)
 
 
 def _is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
@@ -131,33 +170,47 @@ def _is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
 
 def _row_errors(queue: Queue, a: Array, b: Array, plan: _RowPlan) -> NDArray[Any]:
     """Partial sums of the squared error of two images with packed rows."""
-    (first, second), _, parts, pieces, pieces_in_row = plan
-    sums = queue.mailbox(8 * parts).view(SUM_TYPES[a.dtype])
+    (first, second), parts, _, pieces, pieces_in_row = plan
+    sums = queue.mailbox(8 * parts.in_all).view(SUM_TYPES[a.dtype])
     parameters = _TOTAL_ERROR.parameters.pack_in_order(
-        tensor_at(a, first), tensor_at(b, second), address(sums), parts, pieces, pieces_in_row
+        tensor_at(a, first),
+        tensor_at(b, second),
+        address(sums),
+        parts.packed,
+        pieces,
+        pieces_in_row,
     )
-    queue.run(_TOTAL_ERROR, parts, parameters)
+    queue.run(_TOTAL_ERROR, parts.blocks, parameters)
     queue.wait()
     return sums
 
 
 def _part_errors(
-    queue: Queue, a: Array, b: Array, mask: Array | None, has_map: bool, luma: bool, peak: float
+    queue: Queue,
+    a: Array,
+    b: Array,
+    mask: Array | None,
+    by: Breakdown | None,
+    luma: bool,
+    peak: float,
 ) -> tuple[NDArray[Any], NDArray[Any], Values | None]:
     """The sums, counts and map of an ErrorParts. The first two last as long as the queue."""
     arrays = [a, b] if mask is None else [a, b, read_mask(queue, mask, a)]
     if turns := is_transposed(a) and is_transposed(b):
         arrays = list(map(transposed, arrays))
+    is_summed = by in (None, "channel") and nhwc(a.shape)[0] >= _MANY_IMAGES
+    if is_summed and not any(map(row_gap, arrays)):
+        arrays = list(map(images_as_rows, arrays))
     a, b, *masks = arrays
     images, height, width, channels = nhwc(a.shape)
     down, across = -(-height // _BLOCK), -(-width // _BLOCK)
     columns = down * across * _BLOCK * min(a.dtype.itemsize, 4) // 4  # a word wide
-    parts = _count_parts(_ERROR_PARTS, images, -(-columns // _COLUMNS_AT_ONCE))
-    shape = (1 if luma else channels) + 1, images, parts
+    parts = _plan_parts(_ERROR_PARTS, images, -(-columns // _WARP), a.dtype.itemsize == 1)
+    shape = (1 if luma else channels) + 1, images, parts.each
     results = queue.mailbox(8 * math.prod(shape)).view(np.uint64).reshape(shape)
     sums, counts = results[1:].view(SUM_TYPES[a.dtype]), results[0]
     grid = (images, down, across) if a.ndim == 4 else (down, across)
-    blocks = queue.temporary(grid, np.dtype(np.float64)) if has_map else None
+    blocks = queue.temporary(grid, np.dtype(np.float64)) if by == "block" else None
     parameters = _ERROR_PARTS.parameters.pack(
         a=tensor(a),
         b=tensor(b),
@@ -166,16 +219,10 @@ def _part_errors(
         counts=address(counts),
         map=0 if blocks is None else address(blocks),
         peak=peak,
-        parts=parts,
+        parts=parts.packed,
         luma=luma,
     )
-    queue.run(_ERROR_PARTS, images * parts, parameters)
+    queue.run(_ERROR_PARTS, parts.blocks, parameters)
     on_host = None if blocks is None else queue.download(blocks)
     queue.wait()
     return sums, counts, on_host.mT if turns and on_host is not None else on_host
-
-
-def _count_parts(kernel: Kernel, images: int, steps: int) -> int:
-    """How many parts share the steps of each image, so that all have as much to do."""
-    rounds = -(-images * steps // _MOST_PARTS[kernel])
-    return -(-steps // rounds)

@@ -80,10 +80,12 @@ def test_a_sum_past_64_bits_is_right():
 
 def test_parts_take_several_rounds_of_a_large_image(place, monkeypatch):
     monkeypatch.setattr(squared_errors, "_MOST_PARTS", dict.fromkeys(squared_errors._MOST_PARTS, 3))
-    monkeypatch.setattr(squared_errors, "_plan_rows", squared_errors._plan_rows.__wrapped__)
+    for plan in squared_errors._plan_rows, squared_errors._plan_parts:
+        monkeypatch.setattr(squared_errors, plan.__name__, plan.__wrapped__)
     a, b = pair((401, 503))
     assert dc.mse(place(a), place(b)) == squares(a, b).sum() / a.size
     assert dc.mse(place(a), place(b), by="image") == [squares(a, b).sum() / a.size]
+    assert dc.mse(place(a), place(b), by="channel") == [squares(a, b).sum() / a.size]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +156,34 @@ def test_masked_breakdowns_of_every_layout(place, dtype, layout, shape):
         np.testing.assert_allclose(dc.mse(*operands, by=by), expected, tolerance, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.float32])
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize(
+    "shape", [(67, 5, 7, 3), (65, 28, 28, 1), (9, 32, 32, 3), (7, 40, 48, 3), (3, 90, 99, 3)]
+)
+def test_batches_of_small_images(place, dtype, layout, shape):
+    a, b = pair(shape, dtype)
+    errors, mask = squares(a, b), noise(shape[1:3]) > 50
+    for other in layout(b), b, np.repeat(b, 2, 0)[::2]:
+        operands = place(layout(a)), place(other)
+        assert list(dc.mse(*operands, by="image")) == exactly(list(errors.mean((1, 2, 3))), dtype)
+    operands = place(layout(a)), place(layout(b))
+    for selected, counted in (None, errors.reshape(len(a), -1, shape[3])), (mask, errors[:, mask]):
+        assert dc.mse(*operands, selected) == exactly(counted.mean(), dtype)
+        for by, axes in ("image", (1, 2)), ("channel", (0, 1)):
+            result = dc.mse(*operands, selected, by=by)
+            assert list(result) == exactly(list(counted.mean(axes)), dtype)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_luma_of_a_batch_is_pillows(place, layout):
+    a, b = pair((70, 9, 13, 3))
+    errors = squares(*(np.array([Image.fromarray(x).convert("L") for x in xs]) for xs in (a, b)))
+    a, b = place(layout(a)), place(layout(b))
+    assert dc.mse(a, b, luma=True) == errors.mean()
+    assert (dc.mse(a, b, luma=True, by="image") == errors.mean((1, 2))).all()
+
+
 def test_luma_is_pillows(place):
     a, b = pair((30, 45, 3))
     grey = [np.asarray(Image.fromarray(x).convert("L")) for x in (a, b)]
@@ -203,7 +233,7 @@ def test_nan_and_infinity_are_errors(place, value, where):
     a, b = pair((44, 50), np.float32)
     b[where] = value
     for measure in (dc.psnr, dc.ssim):
-        for by in (None, "channel"):
+        for by in (None, "channel", "image"):
             with pytest.raises(ValueError, match="NaN or infinity"):
                 measure(place(a), place(b), 1, by=by)
 

@@ -53,12 +53,12 @@ INLINE void add_row(const ErrorParts& p, Pass pass, int64_t image, int64_t y, in
 template <class Pass>
 VECTORISED void sum_part(const ErrorParts& p, Pass pass, int64_t index) {
     using T = typename Pass::Sample;
-    const int64_t image = index / p.parts, part = index % p.parts;
+    const int64_t parts = p.parts.each, image = index / parts, part = index % parts;
     const int64_t across = ceil_div(p.a.width, RUN);
     const int64_t runs = across * ceil_div(p.a.height, ERROR_BLOCK);
     ErrorSum<T> totals[Pass::PLANES] = {};
     uint64_t count = 0;
-    for (int64_t i = part * runs / p.parts; i < (part + 1) * runs / p.parts; ++i) {
+    for (int64_t i = part * runs / parts; i < (part + 1) * runs / parts; ++i) {
         const int64_t top = i / across * ERROR_BLOCK, left = i % across * RUN;
         const int width = lesser<int64_t>(RUN, p.a.width - left);
         ColumnSum<T> sums[Pass::PLANES][RUN] = {};
@@ -84,14 +84,14 @@ VECTORISED void sum_part(const ErrorParts& p, Pass pass, int64_t index) {
             if (p.map) pass.map_block(p, image, top, left + x, block, pixels);
         }
     }
-    for (int c = 0; c < Pass::PLANES; ++c) pass.store_sum(p, index, c, totals[c]);
+    for (int c = 0; c < Pass::PLANES; ++c) pass.sums(p, c)[index] = totals[c];
     p.counts[index] = count;
 }
 
 }  // namespace
 
 STAGE error_parts(const ErrorParts& p) {
-    parallel_for(p.a.images * p.parts, [&](int64_t index) {
+    parallel_for(p.a.images * p.parts.each, [&](int64_t index) {
         for_each_pass(p, [&](auto pass) { sum_part(p, pass, index); });
     });
 }

@@ -19,7 +19,7 @@ template <class T> INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
 
 template <class T> VECTORISED void sum_part(const TotalError& p, int64_t part) {
     ErrorSum<T> sum = 0;
-    for (int64_t i = part * p.pieces / p.parts; i < (part + 1) * p.pieces / p.parts; ++i)
+    for (int64_t i = part * p.pieces / p.parts.each; i < (part + 1) * p.pieces / p.parts.each; ++i)
         sum += piece_error(error_piece<T>(p, i));
     reinterpret_cast<ErrorSum<T>*>(p.sums)[part] = sum;
 }
@@ -27,8 +27,9 @@ template <class T> VECTORISED void sum_part(const TotalError& p, int64_t part) {
 }  // namespace
 
 STAGE total_error(const TotalError& p) {
+    const int grain = 128 >> p.parts.team_bits;  // a smaller team has a smaller part
     with_measured_type(p.a.type, [&](auto zero) {
-        parallel_ranges(p.parts, 16, [&](int64_t part, int64_t end) {
+        parallel_ranges(p.parts.wholes * p.parts.each, grain, [&](int64_t part, int64_t end) {
             for (; part < end; ++part) sum_part<decltype(zero)>(p, part);
         });
     });
