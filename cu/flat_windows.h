@@ -4,6 +4,7 @@
 // A FilterJob's x axis is cut as in triangle_pieces.h, but its `target_length` counts pixels.
 #pragma once
 
+#include "row_stream.h"
 #include "triangle_pieces.h"
 
 constexpr int FLAT_THREADS = 192;

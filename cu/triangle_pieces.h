@@ -65,27 +65,19 @@ struct TrianglePiece {
     INLINE float weight(Side side, float k) const {
         return fmaf(side == RISING ? k : float(count - 1) - k, slope[side], least[side]);
     }
-
-    // The total for each side, of the sums of columns that at(k) gives.
-    template <class T, class At>
-    INLINE Samples<float, 2> weigh(const At& at) const {
-        Samples<float, 2> totals = {};
-        float position = 0;
-#pragma unroll 4
-        for (int k = 0; k < count; ++k, ++position)
-            for (const Side side : {RISING, FALLING})
-                totals.at[side] = add_counted<T>(totals.at[side], weight(side, position), at(k));
-        return totals;
-    }
 };
 
-// Weighs a piece, and stores both totals in a row of them.
+// Weighs a piece's sums of columns, which at(k) gives, and stores both totals in a row of them.
 template <class T, class At>
 INLINE void finish_piece(const FilterJob& job, const TrianglePiece& piece, int64_t image, int row,
                          int channel, const At& at) {
     if (uint32_t(row) >= job.target.height) return;
-    const auto totals = piece.weigh<T>(at);
+    float totals[2] = {}, position = 0;
+#pragma unroll 4
+    for (int k = 0; k < piece.count; ++k, ++position)
+        for (const Side side : {RISING, FALLING})
+            totals[side] = add_counted<T>(totals[side], piece.weight(side, position), at(k));
     for (const Side side : {RISING, FALLING})
         if (uint32_t(piece.slots[side]) < job.target.width)
-            *element<float>(job.target, image, row, piece.slots[side], channel) = totals.at[side];
+            *element<float>(job.target, image, row, piece.slots[side], channel) = totals[side];
 }

@@ -4,31 +4,49 @@
 
 namespace {
 
+struct WeighedPiece {
+    int first, count;
+    float weights[STREAM_SLOTS][2];  // for each Side
+};
+
+// A pixel's channels are the lanes of one vector. With three, the spare lane is never used.
+template <class T, int LANES>
+INLINE void filter_line(const FilterJob& job, const WeighedPiece* piece, const float* line,
+                        T* target) {
+    const int channels = job.source.channels;
+    float left[LANES] = {};  // of the window that ends with the next segment
+    for (int segment = 0; segment <= job.target.width; ++segment) {
+        float sides[2][LANES] = {};
+        for (int part = 0; part < job.x.cell; ++part, ++piece) {
+            float totals[2][LANES] = {};
+            const float* sums = line + piece->first * channels;
+            for (int k = 0; k < piece->count; ++k, sums += channels)
+                for (const Side side : {RISING, FALLING})
+#pragma GCC unroll 1
+                    for (int c = 0; c < LANES; ++c)
+                        totals[side][c] =
+                            add_counted<T>(totals[side][c], piece->weights[k][side], sums[c]);
+            for (const Side side : {RISING, FALLING})
+#pragma GCC unroll 1
+                for (int c = 0; c < LANES; ++c) sides[side][c] += totals[side][c];
+        }
+        for (int c = 0; segment && c < channels; ++c)
+            *target++ = to_sample<T>(left[c] + sides[FALLING][c]);
+        memcpy(left, sides[RISING], sizeof left);
+    }
+}
+
 template <class T>
-VECTORISED void filter_rows(const FilterJob& job, const std::vector<TrianglePiece>& pieces,
-                            int64_t first, int64_t end) {
+VECTORISED void filter_rows(const FilterJob& job, const WeighedPiece* pieces, int64_t first,
+                            int64_t end) {
     using F = Triangles<T>;
-    const int channels = job.source.channels, parts = job.x.cell;
-    std::vector<float> line(row_samples(job.source));
+    std::vector<float> line(row_samples(job.source) + 3);
     for (int64_t row = first; row < end; ++row) {
         const int64_t image = row / job.target.height, y = row % job.target.height;
         reduce_columns<F>(job, image, row_window<F>(job, y), line.data());
-        for (int c = 0; c < channels; ++c) {
-            float left = 0;  // of the window that ends with this segment
-            for (int segment = 0; segment <= job.target.width; ++segment) {
-                float rising = 0, falling = 0;
-                for (int part = 0; part < parts; ++part) {
-                    const TrianglePiece& piece = pieces[segment * parts + part];
-                    const float* const sums = line.data() + piece.first * channels + c;
-                    const auto totals = piece.weigh<T>([&](int k) { return sums[k * channels]; });
-                    rising += totals.at[RISING], falling += totals.at[FALLING];
-                }
-                if (segment)
-                    *element<T>(job.target, image, y, segment - 1, c) =
-                        to_sample<T>(left + falling);
-                left = rising;
-            }
-        }
+        T* const target = element<T>(job.target, image, y, 0, 0);
+        if (job.source.channels == 1) filter_line<T, 1>(job, pieces, line.data(), target);
+        else filter_line<T, 4>(job, pieces, line.data(), target);
     }
 }
 
@@ -37,11 +55,15 @@ VECTORISED void filter_rows(const FilterJob& job, const std::vector<TrianglePiec
 STAGE flat_windows(const FilterJob& job) {
     with_sample_type(job.source.type, [&](auto zero) {
         using T = decltype(zero);
-        std::vector<TrianglePiece> pieces;
-        for (int i = first_piece(job.x, 0); i < first_piece(job.x, job.target.width + 1); ++i)
-            pieces.emplace_back(job.x, i, SUM_GAIN<T>);
+        std::vector<WeighedPiece> pieces;
+        for (int i = first_piece(job.x, 0); i < first_piece(job.x, job.target.width + 1); ++i) {
+            const TrianglePiece piece(job.x, i, SUM_GAIN<T>);
+            auto& weights = pieces.emplace_back(WeighedPiece{piece.first, piece.count}).weights;
+            for (int k = 0; k < piece.count; ++k)
+                for (const Side side : {RISING, FALLING}) weights[k][side] = piece.weight(side, k);
+        }
         parallel_ranges(job.target.images * job.target.height, 16, [&](int64_t first, int64_t end) {
-            filter_rows<T>(job, pieces, first, end);
+            filter_rows<T>(job, pieces.data(), first, end);
         });
     });
 }
