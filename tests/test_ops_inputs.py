@@ -47,6 +47,12 @@ def test_an_empty_batch_gives_an_empty_batch(place, operation):
     assert result.shape == (0, *operation(GREY).shape, 1)
 
 
+def test_a_batch_with_too_many_rows_is_refused(place):
+    batch = place(np.broadcast_to(np.uint8(0), (1 << 20, 1 << 12, 1, 1)))
+    with pytest.raises(ValueError, match="at most 268435456 rows, not 4294967296"):
+        ops.pool(batch, (1, 1))
+
+
 @pytest.mark.parametrize("method", ["bilinear", "antialias"])
 def test_tall_tiles_give_the_same_result(place, tall_tiles, method):
     batch = samples((3, 150, 40, 2), "uint16")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -10,9 +11,9 @@ import numpy as np
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
 from dctcodec.backends import Queue, choose, cuda_backend
 from dctcodec.backends.plan import Launch, Launches, Plan, stand_in_address
-from dctcodec.ops.images import Size, resized_shape
+from dctcodec.ops.images import LONGEST_SIDE, Size, resized_shape
 from dctcodec.ops.planes import as_planes, empty_result, has_even_planes, is_planar, result_strides
-from dctcodec.tensors import is_transposed, remembered, transposed
+from dctcodec.tensors import is_transposed, nhwc, remembered, transposed
 
 type Planner = Callable[..., Launch | Launches]  # takes settings, then inputs, then the target
 type Settings = tuple[Hashable, ...]
@@ -23,6 +24,9 @@ GPU_BACKENDS = "auto", "cuda"  # the names that go with GPU arrays
 @remembered
 def plan_for(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
     """The arrays are the inputs and then the target, which is a new result if it has no strides."""
+    # A row can take a thread block, and a launch has under 2**31.
+    if (rows := max(math.prod(nhwc(array[0])[:2]) for array in arrays)) > LONGEST_SIDE:
+        raise ValueError(f"a batch must have at most {LONGEST_SIDE} rows, not {rows}: split it")
     shape, strides, dtype = arrays[-1]
     inputs = [stand_in(array, number) for number, array in enumerate(arrays[:-1])]
     strides = strides or result_strides(inputs[0], shape, dtype)
