@@ -21,6 +21,8 @@
 #define TABLE static constexpr
 #endif
 
+constexpr int WARP = 32;
+
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 template <class T>

@@ -80,7 +80,7 @@ INLINE void downscale_near(const FilterJob& job) {
         using T = decltype(zero);
         using Source = RowStream<T, THREADS>;
         const Source source(job.source, tile.image, tile.source, shared.ring,
-                            ABREAST ? group : Abreast{1, Source::LONGEST});
+                            ABREAST ? group : Source::alone());
         plan_segments<T, 1>(job, tile, shared);
         with_held_cell<2>(job.x.cell, [&](auto cell) {
             HeldLine<T, decltype(cell)::value, ABREAST> line(job, tile, source, shared);

@@ -2,7 +2,7 @@
 #include "error_parts.h"
 
 #include "skewed_words.cuh"
-#include "teams.cuh"
+#include "error_teams.cuh"
 
 template <class Pass>
 constexpr int ROWS_IN_FLIGHT = Pass::CHANNELS == 1                 ? 8

@@ -7,7 +7,6 @@
 // how many thread blocks should fit on a multiprocessor, which sets their share of its registers.
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
-constexpr int WARP = 32;
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
 INLINE int lane() { return threadIdx.x % WARP; }

@@ -67,9 +67,10 @@ struct Maximum {
     static constexpr Total NOTHING = IS_FLOAT<T> ? -INFINITY : 0;
 
     static INLINE Total combine(Total a, Total b) { return maximum(a, b); }
-    static INLINE T result(Total total, double) { return total; }
-    static INLINE T result_of_piece(Total total, int) { return total; }
-    static INLINE T result_of_four(Total total) { return total; }
+    // Whether -0 or 0 wins depends on the order, so adding zero makes it 0.
+    static INLINE T result(Total total, double) { return total + 0; }
+    static INLINE T result_of_piece(Total total, int area) { return result(total, area); }
+    static INLINE T result_of_four(Total total) { return result(total, 4); }
 };
 
 template <class T, class Visit>

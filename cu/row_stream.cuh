@@ -45,7 +45,7 @@ struct RowStream {
     uint32_t pitch;  // gives each row in the ring the skew that it has in the source
 
     INLINE RowStream(const Tensor& source, uint32_t image, const Region& region,
-                     Ring<THREADS>& ring, const Abreast& abreast = {1, LONGEST})
+                     Ring<THREADS>& ring, const Abreast& abreast = alone())
         : ring(ring),
           abreast(abreast),
           share(abreast, threadIdx.x % LANES, LANES),
@@ -63,6 +63,9 @@ struct RowStream {
         corner = uintptr_t(element<uint8_t>(source, image, region.top, region.left, 0)) - before;
         start_loading(0);
     }
+
+    // One image, which has all of each row of the ring.
+    static INLINE Abreast alone() { return {1, LONGEST}; }
 
     // Where a sample is, in each row that `for_each_half` gives. The region's last pixel repeats.
     INLINE int offset_of(SamplePlace place, int image = 0) const {

@@ -32,25 +32,19 @@ INLINE void with_pixel_type(const Tensor& t, const Visit& visit) {
     });
 }
 
-template <class To, class From>
-INLINE To same_bits(const From& x) {
-    static_assert(sizeof(To) == sizeof(From));
-    To result;
-    memcpy(&result, &x, sizeof x);
-    return result;
-}
-
+// As in NumPy, these pass NaN on. With ||, loops over them would keep their branches.
 template <class T>
 INLINE T maximum(T a, T b) {
-    return greater(a, b);
+    const T larger = greater(a, b);
+    return a != a ? a : larger;
 }
 template <class T>
 INLINE T minimum(T a, T b) {
-    return lesser(a, b);
+    const T smaller = lesser(a, b);
+    return a != a ? a : smaller;
 }
 
-// These pass NaN on, and put -0 below 0, so that the order of the operands does not matter.
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800  // which does so in one instruction
 INLINE float maximum(float a, float b) {
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
@@ -59,12 +53,15 @@ INLINE float minimum(float a, float b) {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
-#else
-INLINE float minimum(float a, float b) {
-    return same_bits<float>(same_bits<uint32_t>(lesser(a, b)) | same_bits<uint32_t>(lesser(b, a)));
-}
-INLINE float maximum(float a, float b) { return -minimum(-a, -b); }
 #endif
+
+template <class To, class From>
+INLINE To same_bits(const From& x) {
+    static_assert(sizeof(To) == sizeof(From));
+    To result;
+    memcpy(&result, &x, sizeof x);
+    return result;
+}
 
 // Rounds to the nearest integer, halves to even, and saturates. NaN gives zero.
 template <class T>

@@ -1,10 +1,11 @@
 #include "skewed_words.cuh"
 #include "squared_error.h"
-#include "teams.cuh"
+#include "error_teams.cuh"
 
 using Vector = Samples<uint32_t, 4>;
 
-template <class T> INLINE ErrorSum<T> vector_error(const Vector& a, const Vector& b) {
+template <class T>
+INLINE ErrorSum<T> vector_error(const Vector& a, const Vector& b) {
     using Lane = std::conditional_t<sizeof(T) == 1, uint32_t, T>;  // bytes go four at a time
     constexpr int LANES = 16 / sizeof(Lane);
     Lane x[LANES], y[LANES];
@@ -19,7 +20,8 @@ template <class T> INLINE ErrorSum<T> vector_error(const Vector& a, const Vector
 }
 
 // This lane's share of a piece. All its loads are issued before any is used.
-template <class T> INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
+template <class T>
+INLINE ErrorSum<T> piece_error(const ErrorPiece<T>& piece) {
     constexpr int LOADS = ERROR_PIECE_BYTES / 16 / WARP, IN_VECTOR = 16 / sizeof(T);
     const int vectors = piece.count / IN_VECTOR;
     Vector a[LOADS], b[LOADS];

@@ -1,4 +1,4 @@
-// The toolkit's stages around the DCT. Each makes row y of one tile of its target.
+// The toolkit's stages around the DCT. Each makes one tile of its target, or a row of one.
 //
 // The arithmetic is the codec's own, from colour.h, quantise.h and sampling.h.
 #pragma once

@@ -41,7 +41,7 @@ _PARTS = Struct("Parts")
 
 _PIECE_BYTES = constant("ERROR_PIECE_BYTES")
 _BLOCK = constant("ERROR_BLOCK")
-_WARP = 32
+_WARP = constant("WARP")
 _WARPS = {
     _TOTAL_ERROR: constant("TOTAL_ERROR_THREADS") // _WARP,
     _ERROR_PARTS: constant("ERROR_PART_THREADS") // _WARP,
@@ -205,7 +205,8 @@ def _part_errors(
     images, height, width, channels = nhwc(a.shape)
     down, across = -(-height // _BLOCK), -(-width // _BLOCK)
     columns = down * across * _BLOCK * min(a.dtype.itemsize, 4) // 4  # a word wide
-    parts = _plan_parts(_ERROR_PARTS, images, -(-columns // _WARP), a.dtype.itemsize == 1)
+    may_shrink = a.dtype.itemsize == 1  # as the Team of cu/error_parts.cu does
+    parts = _plan_parts(_ERROR_PARTS, images, -(-columns // _WARP), may_shrink)
     shape = (1 if luma else channels) + 1, images, parts.each
     results = queue.mailbox(8 * math.prod(shape)).view(np.uint64).reshape(shape)
     sums, counts = results[1:].view(SUM_TYPES[a.dtype]), results[0]

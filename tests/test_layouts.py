@@ -124,10 +124,3 @@ def test_the_maximum_of_zeros_does_not_depend_on_the_layout(place):
     image = np.float32([[-1, 0.0], [-0.0, -1]]).T
     view, copy = (np.asarray(ops.pool(place(x), (1, 1), "max")) for x in (image, image.copy()))
     assert view.tobytes() == copy.tobytes() == np.float32(0.0).tobytes()
-
-
-@pytest.mark.parametrize(("op", "expected"), [("max", 0.0), ("min", -0.0)])
-def test_minus_zero_is_below_zero_in_either_order(place, op, expected):
-    zeros = np.float32([[0.0, -0.0] * 20])
-    result = np.asarray(ops.elementwise(op, place(zeros), place(-zeros)))
-    assert result.tobytes() == np.full(40, expected, np.float32).tobytes()

@@ -25,7 +25,7 @@ every_grid = pytest.mark.parametrize(("shape", "size"), GRIDS.values(), ids=GRID
 @pytest.fixture
 def few_threads(monkeypatch, tall_tiles):
     """Gives a team several cells, as a large input does. `tall_tiles` forgets the plans."""
-    monkeypatch.setattr(ops.teams, "_ENOUGH_THREADS", 1)
+    monkeypatch.setattr(ops.pool_teams, "_ENOUGH_THREADS", 1)
 
 
 def planar(batch):
@@ -103,7 +103,7 @@ def test_views_and_batches_give_the_bits_of_single_copies(place, dtype, shape, s
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_neighbours_do_not_leak_into_a_cell(place, reduce, value):
     image = np.full((3, 5, 17), value, np.float32)
-    image[1, 2] = -0.0
+    image[1, 2] = -0.0 if reduce == "mean" else -1  # which a stray zero would change
     result = np.asarray(ops.pool(place(image.reshape(3, -1)), (5, 3), reduce))
     assert_same(result, image[..., 0])
     assert np.signbit(result[1, 2])

@@ -1,5 +1,6 @@
 #include "flat_windows.h"
 
+#include "row_loop.h"
 #include "separable_loops.h"
 
 namespace {
@@ -62,8 +63,9 @@ STAGE flat_windows(const FilterJob& job) {
             for (int k = 0; k < piece.count; ++k)
                 for (const Side side : {RISING, FALLING}) weights[k][side] = piece.weight(side, k);
         }
-        parallel_ranges(job.target.images * job.target.height, 16, [&](int64_t first, int64_t end) {
-            filter_rows<T>(job, pieces.data(), first, end);
-        });
+        const int grain = ceil_div(TASK_SAMPLES, row_samples(job.source));
+        parallel_ranges(
+            job.target.images * job.target.height, grain,
+            [&](int64_t first, int64_t end) { filter_rows<T>(job, pieces.data(), first, end); });
     });
 }

@@ -20,7 +20,7 @@ _PIECE_BYTES = constant("ELEMENTWISE_PIECE_BYTES")
 _PAIR_PIECE_BYTES = constant("PAIR_PIECE_BYTES")
 _STRIDED_THREADS, _STRIDED_RUN = constant("STRIDED_THREADS"), constant("STRIDED_RUN")
 _SHORT_ROW = 512  # in samples
-_PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // 32
+_PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // constant("WARP")
 
 
 def plan_elementwise(outside: str | None, *arrays: DeviceArray) -> Launch:

@@ -39,11 +39,13 @@ def copy_packed(queue: Queue, source: Array, target: Array) -> None:
 
 def _decimate(x: int, y: int, source: Array, target: Array) -> Launch:
     images, height, width, channels = nhwc(target.shape)
-    kept, gap = crop(source, slice(0, width * x, x), slice(0, height * y, y)), 0
+    kept, skip = crop(source, slice(0, width * x, x), slice(0, height * y, y)), 0
     is_narrow = width * channels < STRIP_SAMPLES  # so that its rows would leave threads idle
     if is_narrow and images >= _MANY_IMAGES and height * width <= LONGEST_SIDE:
-        kept, target, gap = images_as_rows(kept), images_as_rows(target), row_gap(kept)
-    line = width if gap else size_of(target)[0]
+        kept, target, skip = images_as_rows(kept), images_as_rows(target), row_gap(kept)
+    line = width if skip else size_of(target)[0]  # a CPU is quicker on one long line
     strips, blocks = plan_strips(target.shape)
-    parameters = _DECIMATE.parameters.pack_in_order(tensor(kept), tensor(target), gap, line, strips)
+    parameters = _DECIMATE.parameters.pack_in_order(
+        tensor(kept), tensor(target), skip, line, strips
+    )
     return _DECIMATE, blocks, parameters

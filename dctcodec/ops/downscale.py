@@ -24,6 +24,7 @@ class _Variant:
 
 _NEAR, _NARROW, _FAR = map(_Variant, ("downscale", "downscale_narrow", "downscale_far"))
 _ACROSS, _ABREAST = _Variant("downscale_across"), _Variant("downscale_abreast", like="downscale")
+_WARP = constant("WARP")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
 _LEAST_SAMPLES = 160  # in a row
@@ -77,4 +78,4 @@ def _choose(step: float, is_taller: bool, width: int, channels: int) -> tuple[_V
 
 
 def _held_pixels(variant: _Variant, cell: int, channels: int) -> int:
-    return variant.threads // 32 * (SLOTS // cell * 32 // channels - 1)
+    return variant.threads // _WARP * (SLOTS // cell * _WARP // channels - 1)

@@ -14,9 +14,9 @@ from dctcodec.ops.cells import cut_cells, has_small_cells, split_grid, whole_cel
 from dctcodec.ops.images import Size, as_image, as_size, look_up, size_of
 from dctcodec.ops.pieces import plan_combination, scratch_totals, tallest_piece
 from dctcodec.ops.plans import make_resized
+from dctcodec.ops.pool_teams import plan_teams, suits_teams
 from dctcodec.ops.separable import Footprints, pack_axis, plan_filter
 from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
-from dctcodec.ops.teams import plan_teams, suits_teams
 from dctcodec.structs import constant, enumeration
 from dctcodec.tensors import has_packed_rows, nhwc, tensor
 

@@ -6,7 +6,7 @@ from dctcodec.structs import Struct, constant
 from dctcodec.tensors import nhwc
 
 ENOUGH_BLOCKS = 3200  # to keep a large GPU evenly busy
-_THREADS, _RUN = constant("STRIP_THREADS"), constant("STRIP_RUN")
+_THREADS, _RUN, _WARP = map(constant, ("STRIP_THREADS", "STRIP_RUN", "WARP"))
 STRIP_SAMPLES = _THREADS * _RUN
 
 _STRIPS = Struct("Strips")
@@ -19,7 +19,7 @@ def plan_strips(
     """The packed Strips that cover a target, and how many there are."""
     images, height, width, channels = nhwc(shape)
     groups = -(-images // abreast.images)
-    across = -(-width * channels // (_THREADS // 32 * (32 - is_skewed) * _RUN))
+    across = -(-width * channels // (_THREADS // _WARP * (_WARP - is_skewed) * _RUN))
     rows = 4 * max(groups * height * across // (4 * ENOUGH_BLOCKS), 1)
     rows = min(rows, most_rows, _MOST_ROWS)
     down = -(-height // rows)

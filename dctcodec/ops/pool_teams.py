@@ -23,7 +23,7 @@ _RANGE = Struct("CellRange")
 _THREADS = constant("TEAM_THREADS")
 _RUN_BYTES = constant("TEAM_RUN_BYTES")
 _LARGEST_CELL = constant("TEAM_LARGEST_CELL")
-_WARP = 32
+_WARP = constant("WARP")
 _FLAT_BYTES = 8  # down a cell: with more, adding along it is a small part of streaming it
 _CELL_RUNS = 8  # of a cell for each lane, which outweigh the tree
 _SIDE_BY_SIDE = 4  # lanes that share a long row even so, and read neighbouring memory
@@ -38,7 +38,10 @@ class _Range(NamedTuple):
 
 
 def suits_teams(source: Array, target: Array, streams: bool) -> bool:
-    """Whether the cells are flat, or the images small. For floats, only the sizes may decide."""
+    """Whether the cells are flat, the images small, or the rows too short to stream.
+
+    For floats, only the sizes may decide.
+    """
     (width, height), (columns, rows) = size_of(source), size_of(target)
     (across, right), (down, below) = divmod(width, columns), divmod(height, rows)
     is_exact = source.dtype.kind == "u"
