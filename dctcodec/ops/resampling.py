@@ -36,7 +36,6 @@ _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
 _PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
-_SKEW_STEP = 1.0
 _ABREAST_ROOM = 1024  # bytes in a patch's row, so that it holds many
 _MOST_PATCH_SAMPLE = 6  # in bytes, with its share of any gap, so that a patch holds two rows
 
@@ -107,9 +106,7 @@ def _bilinear(source: Array, target: Array) -> Launch:
     if abreast != ALONE:
         pitch = (abreast.images * abreast.pitch + 30) // 16 * 16
     rows = int(max(_PATCH_BYTES // pitch - 2.001, 0) / min(step_y, 2)) + 1
-    is_skewed = (
-        size == 1 and step_x <= _SKEW_STEP and width * channels % 4 != 0 and abreast == ALONE
-    )
+    is_skewed = size == 1 and step_x <= 1 and width * channels % 4 != 0 and abreast == ALONE
     strips, blocks = plan_strips(target.shape, rows, abreast, is_skewed)
     parameters = _BILINEAR.parameters.pack_in_order(
         tensor(source), tensor(target), step_x, step_y, strips, pitch, pixel, is_wide, 1
