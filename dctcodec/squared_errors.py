@@ -47,6 +47,7 @@ _WARPS = {
     _ERROR_PARTS: constant("ERROR_PART_THREADS") // _WARP,
 }
 _MANY_IMAGES = 64  # as rows, they fill all but a few of their 8x8 blocks
+_NARROW = 128  # bytes across a channel; a CPU reads wider images faster one at a time
 _LEAST_TASKS = 2  # for each warp, to pay for its setting up
 # Whole waves of thread blocks on a large GPU, and few enough to add up in a microsecond.
 _MOST_PARTS = {_TOTAL_ERROR: 1056, _ERROR_PARTS: 1320}
@@ -198,8 +199,9 @@ def _part_errors(
     arrays = [a, b] if mask is None else [a, b, read_mask(queue, mask, a)]
     if turns := is_transposed(a) and is_transposed(b):
         arrays = list(map(transposed, arrays))
-    is_summed = by in (None, "channel") and nhwc(a.shape)[0] >= _MANY_IMAGES
-    if is_summed and not any(map(row_gap, arrays)):
+    images, _, width, _ = nhwc(arrays[0].shape)
+    are_small = images >= _MANY_IMAGES and width * a.dtype.itemsize < _NARROW
+    if are_small and by in (None, "channel") and not any(map(row_gap, arrays)):
         arrays = list(map(images_as_rows, arrays))
     a, b, *masks = arrays
     images, height, width, channels = nhwc(a.shape)
