@@ -15,6 +15,12 @@ def check(place, image, size):
     assert_same(result, ops.resize(image.copy(), size, "antialias", backend="cpu"))
 
 
+def check_against_copy(view, size):
+    expected = ops.resize(view.copy(), size, "antialias", backend="cpu")
+    for backend in "cpu", "cuda":
+        assert_same(ops.resize(view, size, "antialias", backend=backend), expected)
+
+
 @every_type
 @every_channel_count
 @pytest.mark.parametrize("step", [32, 33, 47.9, 48.1, 96.5, 145, 400.3])
@@ -49,22 +55,24 @@ def test_a_large_image_has_taller_pieces(place):
     ],
 )
 def test_any_strides_give_the_same_bits(launched, dtype, view, kernel):
-    image = view(samples((2, 70, 700, 4), dtype))
-    expected = ops.resize(image.copy(), (2, 2), "antialias", backend="cpu")
-    for backend in "cpu", "cuda":
-        assert_same(ops.resize(image, (2, 2), "antialias", backend=backend), expected)
+    check_against_copy(view(samples((2, 70, 700, 4), dtype)), (2, 2))
     assert launched == [kernel, "add_pieces"]
 
 
 @pytest.mark.parametrize("value", [np.uint8(255), np.uint16(65535), np.float32(3e38)])
-def test_the_largest_values_do_not_overflow(place, value):
-    result = ops.resize(place(np.full((700, 900), value)), (2, 1), "antialias")
-    assert_nearest(result, np.full((1, 2), float(value)), value.dtype)
+@pytest.mark.parametrize(
+    ("shape", "height"), [((700, 900), 1), ((7, 500), 5)], ids=["tall", "flat"]
+)
+def test_the_largest_values_do_not_overflow(place, value, shape, height):
+    result = ops.resize(place(np.full(shape, value)), (2, height), "antialias")
+    assert_nearest(result, np.full((height, 2), float(value)), value.dtype)
 
 
 @pytest.mark.parametrize("value", [np.inf, np.nan])
 @pytest.mark.parametrize(("at", "windows"), [(48, [0, 1]), (49, [1]), (50, [1, 2])])
-def test_a_sample_that_is_not_finite_reaches_only_its_windows(place, value, at, windows):
-    depth, expected = np.zeros((99, 99), np.float32), np.zeros((3, 3), np.float32)
-    depth[at, at] = expected[np.ix_(windows, windows)] = value  # 49 is the centre of window 1
-    assert_same(ops.resize(place(depth), (3, 3), "antialias"), expected)
+@pytest.mark.parametrize("height", [3, 99], ids=["tall", "flat"])
+def test_a_sample_that_is_not_finite_reaches_only_its_windows(place, value, at, windows, height):
+    depth, expected = np.zeros((99, 99), np.float32), np.zeros((height, 3), np.float32)
+    rows = [at] if height == 99 else windows
+    depth[at, at] = expected[np.ix_(rows, windows)] = value  # 49 is the centre of window 1
+    assert_same(ops.resize(place(depth), (3, height), "antialias"), expected)

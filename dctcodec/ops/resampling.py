@@ -99,12 +99,11 @@ def _bilinear(source: Array, target: Array) -> Launch:
     size, stride = source.dtype.itemsize, close_pixel_stride(source)
     is_wide = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels) and step_x <= 2
     pixel = stride if is_wide else channels * size
-    pitch = (columns * pixel + 30) // 16 * 16  # with room for any skew
     abreast = ALONE
     if is_wide:
         abreast = plan_abreast(source, target, STRIP_SAMPLES // (width * channels), _ABREAST_ROOM)
-    if abreast != ALONE:
-        pitch = (abreast.images * abreast.pitch + 30) // 16 * 16
+    row = columns * pixel if abreast == ALONE else abreast.images * abreast.pitch
+    pitch = (row + 30) // 16 * 16  # with room for any skew
     rows = int(max(_PATCH_BYTES // pitch - 2.001, 0) / min(step_y, 2)) + 1
     is_skewed = size == 1 and step_x <= 1 and width * channels % 4 != 0 and abreast == ALONE
     strips, blocks = plan_strips(target.shape, rows, abreast, is_skewed)
