@@ -58,7 +58,7 @@ def test_binary_operations_match_numpy(place, op, dtype, result_type):
 @every_type
 def test_b_may_be_a_number(place, op, dtype):
     a = samples((13, 67), dtype)
-    for number in 100, -3, 0.5:
+    for number in 100, -3, 0.5, 255, 256, 65535, 65536:
         assert_same(elementwise(op, place(a), number), expected(op, a, number))
 
 
@@ -99,6 +99,29 @@ def test_nan_is_passed_on(place, op):
 def test_convert_keeps_the_sign_of_zero(place):
     a = np.float32([[-0.0, 0.0]])
     assert np.asarray(elementwise("convert", place(a))).tobytes() == a.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_integers_times_negative_zero_are_negative_zero(place, dtype):
+    result = elementwise("multiply", place(np.ones((2, 2), dtype)), -0.0, dtype="float32")
+    assert np.signbit(np.asarray(result)).all()
+
+
+@every_binary
+def test_the_largest_words_saturate(place, op):
+    a, b = np.uint16([[65535, 65535, 0, 46341]]), np.uint16([[65535, 0, 65535, 46341]])
+    assert_same(elementwise(op, place(a), place(b)), expected(op, a, b))
+
+
+@every_type
+@every_channel_count
+def test_long_rows_of_a_batch_are_shared_among_threads(place, dtype, channels):
+    a, canvas = (samples((3, 11, 1203, channels), dtype, seed) for seed in (0, 1))
+    inside, mask = np.s_[:, 1:, :0:-1], mask_for(a[:, 1:, 1:])
+    placed = place(canvas.copy())
+    elementwise("max", place(a)[inside], placed[inside], place(mask), placed[inside])
+    canvas[inside] = where(mask, np.maximum(a, canvas)[inside], canvas[inside])
+    assert_same(placed, canvas)
 
 
 def test_a_factor_of_zero_keeps_its_sign(place):

@@ -1,84 +1,125 @@
+// The arithmetic is one pass over packed samples. Views and masks go through buffers around it.
 #include "elementwise.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "pack_pixels.h"
 #include "row_loop.h"
 
 namespace {
 
-constexpr int RUN = 256;  // samples that pass through the steps together, as floats
+// Some pixels of a row.
+struct Stretch {
+    int64_t image, y, x, width;
+
+    template <class T>
+    INLINE T* in(const Tensor& t) const {
+        return element<T>(t, image, y, x, 0);
+    }
+};
+
+constexpr int LONGEST_STRETCH = 512;
 
 template <class T>
-INLINE void read_run(const Tensor& t, uint8_t* row, int start, int count, float* __restrict run) {
-    const T* const packed = reinterpret_cast<const T*>(row) + start;
-    if (has_packed_rows<T>(t))
-        for (int i = 0; i < count; ++i) run[i] = packed[i];
-    else
-        for (int i = 0; i < count; ++i) run[i] = sample_at<T>(t, row, start + i);
+using Buffer = T[4 * LONGEST_STRETCH];
+
+// Gives the stretch where it lies if it is packed, or else a copy.
+template <class T>
+VECTORISED const T* read(const Tensor& t, const Stretch& stretch, Buffer<T>& copy) {
+    if (has_packed_rows<T>(t)) return stretch.in<T>(t);
+    with_channels(t.channels, [&](auto channels) INLINE_LAMBDA {
+        pack_pixels<channels>(t, stretch.in<T>(t), copy, stretch.width);
+    });
+    return copy;
 }
 
 template <class T>
-INLINE void write_run(const Tensor& t, uint8_t* row, int start, int count, const float* run) {
-    T* __restrict const packed = reinterpret_cast<T*>(row) + start;
-    if (has_packed_rows<T>(t))
-        for (int i = 0; i < count; ++i) packed[i] = to_sample<T>(run[i]);
-    else
-        for (int i = 0; i < count; ++i) sample_at<T>(t, row, start + i) = to_sample<T>(run[i]);
+void write(const Tensor t, const Stretch stretch, const T* from) {
+    for (int64_t c = 0; c < t.channels; ++c)
+        for (int64_t x = 0; x < stretch.width; ++x)
+            *element<T>(t, stretch.image, stretch.y, stretch.x + x, c) = from[x * t.channels + c];
 }
 
-template <class In, class Out>
-VECTORISED void operate_on_row(const Elementwise& p, const OperandRows rows, int begin, int end) {
-    alignas(64) float a[RUN] = {}, b[RUN], kept[RUN] = {};
-    for (float& value : b) value = p.formula.number;
-    for (int start = begin; start < end; start += RUN) {
-        const int count = lesser(RUN, end - start);
-        read_run<In>(p.a, rows.a, start, count, a);
-        if (p.b.data) read_run<In>(p.b, rows.b, start, count, b);
-        operate(p, a, b);
-        if (p.keeps) read_run<Out>(p.out, rows.out, start, count, kept);
-        if (p.mask.data) {
-            uint8_t allowed[RUN];  // apart, so that the choice is made without branches
-            for (int i = 0; i < count; ++i) allowed[i] = rows.allows(p, start + i);
-            for (int i = 0; i < count; ++i) a[i] = allowed[i] ? a[i] : kept[i];
-        }
-        write_run<Out>(p.out, rows.out, start, count, a);
+// Whether every result is a whole number that fits an int. A vector holds more of those.
+template <class T>
+INLINE bool stays_whole(const Formula& formula) {
+    const bool multiplies =
+        formula.operation == MULTIPLY || formula.operation == SQUARED_DIFFERENCE;
+    return formula.scale == 1 && formula.offset == 0 && (sizeof(T) == 1 || !multiplies);
+}
+
+// `out` is apart from each input, or is that input.
+template <class A, class B, class Out>
+VECTORISED void calculate(const Formula formula, const A* a, const B* b, Out* out, int64_t count) {
+    with_operation(formula.operation, [&](auto functor) INLINE_LAMBDA {
+        if constexpr (!IS_FLOAT<B> && std::is_same_v<A, Out>)
+            if (stays_whole<A>(formula)) {
+#pragma GCC ivdep
+                for (int64_t i = 0; i < count; ++i)
+                    out[i] = clamp<int>(functor(int(a[i]), int(b[i])), 0, Out(-1));
+                return;
+            }
+#pragma GCC ivdep
+        for (int64_t i = 0; i < count; ++i)
+            out[i] = to_sample<Out>(
+                fmaf(functor(float(a[i]), float(b[i])), formula.scale, formula.offset));
+    });
+}
+
+// `out` is apart from `results` and `others`, or is one of them.
+template <class T>
+VECTORISED void choose(const uint8_t* allowed, const T* results, const T* others, T* out,
+                       int64_t count) {
+#pragma GCC ivdep
+    for (int64_t i = 0; i < count; ++i) {
+        const T result = results[i], other = others[i];  // both, so that there is no branch
+        out[i] = allowed[i] ? result : other;
     }
 }
 
-template <class T>
-bool is_plain_pair(const Elementwise& p) {
-    return p.b.data && !p.mask.data && p.formula.scale == 1 && p.formula.offset == 0 &&
-           p.out.type == p.a.type && has_packed_rows<T>(p.a) && has_packed_rows<T>(p.b) &&
-           has_packed_rows<T>(p.out);
-}
-
-// The common case takes one pass. Bytes stay whole numbers, of which a vector holds more.
-template <class T, class Functor>
-VECTORISED void operate_on_pairs(Functor functor, const T* a, const T* b, T* out, int64_t count) {
-#pragma GCC ivdep  // `out` is apart from each input, or is that input
-    for (int64_t i = 0; i < count; ++i)
-        if constexpr (sizeof(T) == 1) out[i] = clamp(functor(int(a[i]), int(b[i])), 0, 255);
-        else out[i] = to_sample<T>(functor(float(a[i]), float(b[i])));
-}
-
-template <class In, class Out>
-void operate_on_part(const Elementwise& p, const OperandRows& rows, int begin, int end) {
-    if (!is_plain_pair<In>(p)) return operate_on_row<In, Out>(p, rows, begin, end);
-    const auto at = [&](uint8_t* row) { return reinterpret_cast<In*>(row) + begin; };
-    with_operation(p.formula.operation, [&](auto functor) {
-        operate_on_pairs<In>(functor, at(rows.a), at(rows.b), at(rows.out), end - begin);
-    });
+// Works on pixels `begin` to `end` of the whole batch.
+template <class A, class B, class Out>
+void operate_on_pixels(const Elementwise& p, int64_t begin, int64_t end) {
+    alignas(64) Buffer<A> a;
+    alignas(64) Buffer<B> b;
+    alignas(64) Buffer<Out> results, others;
+    alignas(64) Buffer<uint8_t> allowed;
+    if (!p.b.data) std::fill(b, std::end(b), p.formula.number);
+    if (p.mask.data) std::fill(others, std::end(others), 0);
+    const bool is_packed = has_packed_rows<Out>(p.out);
+    Stretch stretch = {};
+    stretch.x = begin % p.out.width, stretch.y = begin / p.out.width % p.out.height;
+    stretch.image = begin / p.out.width / p.out.height;
+    for (; begin < end; begin += stretch.width) {
+        stretch.width = std::min<int64_t>({LONGEST_STRETCH, p.out.width - stretch.x, end - begin});
+        const int64_t count = stretch.width * p.out.channels;
+        Out* const out = is_packed ? stretch.in<Out>(p.out) : results;
+        calculate(p.formula, read(p.a, stretch, a), p.b.data ? read(p.b, stretch, b) : b,
+                  p.mask.data ? results : out, count);
+        if (p.mask.data)
+            choose(read(p.mask, stretch, allowed), results,
+                   p.keeps ? read(p.out, stretch, others) : others, out, count);
+        if (!is_packed) write(p.out, stretch, out);
+        if ((stretch.x += stretch.width) < p.out.width) continue;
+        stretch.x = 0;
+        if (++stretch.y == p.out.height) stretch.y = 0, ++stretch.image;
+    }
 }
 
 }  // namespace
 
 STAGE elementwise(const Elementwise& p) {
-    // A packed image is one long row, so a task may be a part of a row as well as several rows.
-    const int64_t length = row_samples(p.out), height = p.out.height;
     with_operand_types(p, [&](auto in, auto out) {
-        parallel_ranges(p.out.images * height * length, TASK_SAMPLES, [&](int64_t i, int64_t end) {
-            for (int64_t row = i / length; i < end; i = ++row * length)
-                operate_on_part<decltype(in), decltype(out)>(
-                    p, OperandRows(p, row / height, row % height), i - row * length,
-                    lesser(end - row * length, length));
-        });
+        using In = decltype(in);
+        using Out = decltype(out);
+        // A number takes the type of `a` if that holds it. Beside an image, the number is zero.
+        const float number = p.formula.number, narrowed = to_sample<In>(number);
+        const bool is_alike = same_bits<uint32_t>(narrowed) == same_bits<uint32_t>(number);
+        const auto work =
+            is_alike ? operate_on_pixels<In, In, Out> : operate_on_pixels<In, float, Out>;
+        // A packed image is one long row, so a task may be a part of a row as well as several rows.
+        parallel_ranges(p.out.images * p.out.height * p.out.width, TASK_SAMPLES,
+                        [&](int64_t begin, int64_t end) { work(p, begin, end); });
     });
 }
