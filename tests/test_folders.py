@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 from command import PHOTO, PROCESS, files_in, load, pillow_jpeg, records, run, save, upright
 from numpy.testing import assert_array_equal
+from pictures import exif_with
 from PIL import Image, ImageOps
 
 from dctcodec.backends.host import threads
@@ -299,3 +300,31 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(monkeypatch, links):
     with pytest.raises(FileExistsError):
         write_whole(Path("file"), b"second")
     assert (files_in("."), Path("file").read_bytes()) == (["file"], b"first")
+
+
+@pytest.mark.parametrize("job", ["transform", "encode"])
+@pytest.mark.parametrize("output", ["in", "link"])
+def test_in_place_every_jpeg_is_its_own_output(job, output):
+    names = ["IMG_1.JPG", "a.jpg", "b.jpeg", "c.JPG", "c.jpg"]
+    for name in names:
+        save(f"in/{name}", comment=b"secret")
+    os.symlink("in", "link")
+    assert "Left 5 existing outputs alone" in run(f"{job} in -o {output} --strip").stderr
+    run(f"{job} in -o {output} --strip --force")
+    assert files_in("in") == names
+    assert not any(b"secret" in Path("in", name).read_bytes() for name in names)
+
+
+def test_in_place_a_stereo_file_keeps_its_other_view():
+    both = save("in/a.mpo", save_all=True, append_images=[PHOTO])
+    run("transform in -o in --force")
+    assert files_in("in") == ["a.jpg", "a.mpo"] and Path("in/a.mpo").read_bytes() == both
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png"])
+def test_a_job_that_shrinks_takes_every_keyword(suffix):
+    save(f"in/a.{suffix}", exif=exif_with(1), comment=b"secret")
+    job = Encode({"mode": "L", "metadata": "appearance"}, fit=(48, 48), psnr=True)
+    assert [outcome.error for outcome in convert(job, ["in"], "out")] == [None]
+    assert (load("out/a.jpg").mode, load("out/a.jpg").size) == ("L", (48, 32))
+    assert not {"exif", "comment"} & set(load("out/a.jpg").info)

@@ -13,6 +13,7 @@ from dctcodec.codec.decode import decode
 from dctcodec.codec.pillow_images import metadata_of, reading, samples_of
 from dctcodec.codec.reconstruct import CHANNELS
 from dctcodec.codec.sources import read_source
+from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata
 from dctcodec.jpeg.parse import parse
 
@@ -35,6 +36,8 @@ class Pixels(NamedTuple):
 def read_image(
     image: Any, mode: str | None, layout: str, background: Colour | None, backend: str = "auto"
 ) -> Pixels:
+    if type(image) is Pixels:
+        return image
     if isinstance(image, str | os.PathLike):
         return _from_path(image, mode, background, backend)
     # No one has a Pillow image before its module is whole. Another thread may be importing it.
@@ -78,7 +81,10 @@ def _to_bytes(array: Array) -> Array:
             '(image * 255).round().clip(0, 255).astype("uint8")'
         )
     if kind in "iu":
-        raise TypeError(f'an image is uint8 or uint16, not {array.dtype}: use .astype("uint8")')
+        raise TypeError(
+            f'an image is uint8 or uint16, not {array.dtype}: use .astype("uint8") if white is '
+            '255, or .astype("uint16") if it is 65535'
+        )
     raise TypeError("an image is an array of uint8 or uint16, a Pillow image or a path")
 
 
@@ -111,14 +117,19 @@ def _rgb(colour: Colour) -> tuple[int, ...]:
     return tuple(np.broadcast_to(values, 3).tolist())
 
 
+def decoded_mode(jpeg: Jpeg, asked: str | None) -> str:
+    """What a file is decoded to, on its way to being encoded again."""
+    mode = (asked or {"YCbCr": "RGB", "YCCK": "CMYK"}.get(jpeg.mode, jpeg.mode)).removesuffix("A")
+    return mode if mode in CHANNELS else "RGB"
+
+
 def _from_path(
     path: str | os.PathLike[str], mode: str | None, background: Colour | None, backend: str
 ) -> Pixels:
     data = read_source(path)
     if data.startswith(b"\xff\xd8"):
         jpeg = parse(data, to_end=True)
-        mode = mode or {"YCbCr": "RGB", "YCCK": "CMYK"}.get(jpeg.mode, jpeg.mode)
-        mode = mode.removesuffix("A") if mode.removesuffix("A") in CHANNELS else "RGB"
+        mode = decoded_mode(jpeg, mode)
         pixels = np.atleast_3d(decode(data, mode, orient=False, backend=backend))
         return Pixels(pixels, mode, Metadata.read(jpeg.segments))
     from io import BytesIO

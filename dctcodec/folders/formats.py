@@ -39,13 +39,8 @@ def save(pixels: NDArray[Any], mode: str, suffix: str, metadata: Metadata) -> by
         text.add_itxt("XML:com.adobe.xmp", metadata.xmp)
     if metadata.comments:
         text.add_itxt("Comment", b"\n".join(metadata.comments).decode(errors="backslashreplace"))
-    options = metadata_keywords(metadata.fitted(image.mode))
+    metadata = metadata.fitted(image.mode)
+    names = "exif", "icc_profile", "xmp", "dpi"
+    options = {name: value for name in names if (value := getattr(metadata, name))}
     image.save(file := BytesIO(), format, lossless=True, pnginfo=text, **options)
     return file.getvalue()
-
-
-def metadata_keywords(metadata: Metadata) -> dict[str, object]:
-    """The keywords that make Pillow's `save`, or `encode`, store this."""
-    keywords = {name: getattr(metadata, name) for name in ("exif", "icc_profile", "xmp", "dpi")}
-    keywords["comment"] = b"\n".join(metadata.comments)
-    return {name: value for name, value in keywords.items() if value}

@@ -3,16 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from dctcodec.codec.decode import decode, decode_batch
 from dctcodec.codec.encode import encode_batch
-from dctcodec.codec.images import Pixels, read_image
+from dctcodec.codec.images import Pixels, decoded_mode, read_image
 from dctcodec.codec.transform import transform
-from dctcodec.folders.formats import FORMATS, metadata_keywords, save
+from dctcodec.folders.formats import FORMATS, save
 from dctcodec.folders.pictures import Picture
 from dctcodec.jpeg.frame import Jpeg
 from dctcodec.jpeg.metadata import Metadata, orientation_of
@@ -134,7 +134,7 @@ class Encode(Job):
             return None
         if isinstance(content, Jpeg):
             size = _fitted(picture.size, orientation_of(content.segments), box)
-            mode = "CMYK" if content.mode in ("CMYK", "YCCK") else None
+            mode = decoded_mode(content, self.keywords.get("mode"))
             return _Call(picture.data, {"size": size, "mode": mode}) if size else None
         array, mode, metadata = self._read(content)
         if not (size := _fitted(picture.size, metadata.orientation, box)):
@@ -146,29 +146,23 @@ class Encode(Job):
         if small is None:
             return _Call(picture.path if isinstance(content, Jpeg) else content, {})
         if isinstance(content, Jpeg):
-            mode = "L" if small.ndim == 2 else "CMYK" if small.shape[2] == 4 else "RGB"
-            small = Pixels(small, mode, Metadata.read(content.segments))
+            mode = decoded_mode(content, self.keywords.get("mode"))
+            small = Pixels(np.atleast_3d(small), mode, Metadata.read(content.segments))
         array, mode, metadata = small
-        if self.strip:
-            metadata = metadata.appearance()
-        else:
-            size = array.shape[1::-1]
-            metadata = metadata.edited(metadata.orientation, size, transposed=False, cropped=False)
-        keywords = metadata_keywords(metadata.fitted(mode))
-        if self.keywords.get("keep_rgb"):
-            keywords.pop("dpi", None)  # such a file has no place for it
-        return _Call(array, {"mode": mode, **keywords})
+        size = array.shape[1::-1]
+        metadata = metadata.edited(metadata.orientation, size, transposed=False, cropped=False)
+        return _Call(Pixels(array, mode, replace(metadata, others=())), {})
 
     def _measure(self, file: bytes, call: _Call) -> Converted:
         if not self.psnr:
             return Converted(file)
-        before, mode, _ = self._read(call.input, call.keywords.get("mode"))
+        before, mode, _ = self._read(call.input)
         after = np.atleast_3d(decode(file, mode, orient=False, backend=self.backend))
         return Converted(file, psnr(before, after, backend=self.backend))
 
-    def _read(self, image: Any, mode: str | None = None) -> Pixels:
-        mode = self.keywords.get("mode", mode)
-        return read_image(image, mode, "HWC", self.keywords.get("background"), self.backend)
+    def _read(self, image: Any) -> Pixels:
+        mode, background = map(self.keywords.get, ("mode", "background"))
+        return read_image(image, mode, "HWC", background, self.backend)
 
 
 def _fitted(size: Size, orientation: int, box: Size) -> Size | None:

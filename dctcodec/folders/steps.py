@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Literal, Self
 
 from dctcodec.errors import describe
-from dctcodec.walk import walk
+from dctcodec.walk import JPEG_SUFFIXES, walk
 
 type Status = Literal["written", "kept", "ignored", "failed"]
+
+_SPELLINGS_OF_JPG = JPEG_SUFFIXES - {".mpo"}  # whose other views a job would drop
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,17 @@ def plan(
                 yield Outcome(found.path, None, "ignored")
         for source in sources:
             target = output.joinpath(*name[:-1], name[-1] + writes)
-            yield _step(Task(source, target, replace), sources)
+            if all(_is_own_output(each, target) for each in sources):
+                yield _step(Task(source, source, replace), [source])
+            else:
+                yield _step(Task(source, target, replace), sources)
+
+
+def _is_own_output(source: Path, target: Path) -> bool:
+    """In place, IMG.JPG keeps its name. A twin would leave what the job was meant to strip."""
+    if target.suffix != ".jpg" or source.suffix.lower() not in _SPELLINGS_OF_JPG:
+        return False
+    return os.path.realpath(source.parent) == os.path.realpath(target.parent)
 
 
 def _step(task: Task, sources: list[Path]) -> Step:
