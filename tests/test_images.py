@@ -5,6 +5,7 @@ import struct
 
 import numpy as np
 import pytest
+import tifffile
 from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
@@ -106,6 +107,30 @@ def test_damaged_exif_never_blocks_the_pixels(tmp_path):
 def test_a_tiffs_captions_carry_over_but_not_its_layout(tmp_path):
     Image.fromarray(picture()).save(path := tmp_path / "a.tiff", artist="me", icc_profile=PROFILE)
     assert dict(Image.open(io.BytesIO(dc.encode(path, metadata="all"))).getexif()) == {315: "me"}
+
+
+@pytest.mark.parametrize("size", [30, 100_000])
+@pytest.mark.parametrize("kind", [1, 7])
+@pytest.mark.parametrize("tag", [37724, 34377], ids=["layers", "resources"])
+def test_a_tiffs_hidden_layers_stay_behind(tmp_path, tag, kind, size):
+    tags = [(tag, kind, size, b"secret....." * (size // 11) + bytes(size % 11))]
+    tags.append((33432, "s", 0, "Copyright Ada"))
+    tifffile.imwrite(path := tmp_path / "a.tif", picture(), extratags=tags)
+    file = dc.encode(path, metadata="all")
+    assert b"secret" not in file and b"Copyright Ada" in file
+
+
+def test_a_tiffs_place_and_exposure_carry_over(tmp_path):
+    exif = Image.Exif()
+    exif[0x8825], exif[0x8769] = {1: "N", 2: (51.0, 30.0, 0.0)}, {0x8827: 400}
+    Image.fromarray(picture()).save(path := tmp_path / "a.tif", exif=exif.tobytes())
+    kept = Image.open(io.BytesIO(dc.encode(path, metadata="all"))).getexif()
+    assert (kept.get_ifd(0x8825), kept.get_ifd(0x8769)) == (exif[0x8825], exif[0x8769])
+
+
+def test_wide_integers_are_not_told_to_drop_their_top_bits():
+    with pytest.raises(TypeError, match=r'"uint16"\) if it is 65535'):
+        dc.encode(np.full((8, 8), 4096, np.int32))
 
 
 @pytest.mark.parametrize("value", [200, 70000, -1])

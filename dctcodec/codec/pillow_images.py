@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
 _CAPTIONS = 270, 271, 272, 274, 305, 306, 315
+_GPS_TAGS = range(32)
 _PROFILE = 0x8773
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 
@@ -56,7 +57,9 @@ def deep_samples(image: Image.Image) -> NDArray[np.uint16]:
     values = np.asarray(image)
     least = 256 if image.mode == "I" and image.format not in ("PNG", "PPM") else 0
     if values.size and (values.min() < 0 or not least <= values.max() <= 65535):
-        raise ValueError("the range of this 32-bit image is unclear: make it uint8 or uint16")
+        raise ValueError(
+            "the range of this signed or 32-bit image is unclear: make it uint8 or uint16"
+        )
     # Past 8 bits, Pillow gives a TIFF's samples as they are stored.
     tags = getattr(image, "tag_v2", {})
     if tags.get(_BITS_PER_SAMPLE) == (12,):
@@ -112,9 +115,13 @@ def _with_current_exif(metadata: Metadata, image: Image.Image) -> Metadata:
     except Exception:  # Pillow raises errors of every kind for damaged fields
         return metadata
     if not metadata.exif:
-        block = exif.rewrite_exif(
-            block, None, lambda tag, _: tag in _CAPTIONS or (tag > 0x8000 and tag != _PROFILE)
-        )
+        block = exif.rewrite_exif(block, None, _describes_picture)
     return replace(
         metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
     )
+
+
+def _describes_picture(tag: int, field: exif.Field) -> bool:
+    """A TIFF's other fields say how it is stored, or hold layers that it does not show."""
+    is_about_picture = tag in _CAPTIONS or tag in _GPS_TAGS or (tag > 0x8000 and tag != _PROFILE)
+    return is_about_picture and exif.shows_nothing(tag, field)

@@ -17,7 +17,8 @@ _DOTS_PER_INCH: dict[float | None, float] = {None: 1, 2: 1, 3: 2.54}  # for each
 _EXIF_DIRECTORY = 0x8769
 _PIXEL_WIDTH, _PIXEL_HEIGHT = 0xA002, 0xA003
 _THUMBNAIL, _THUMBNAIL_SIZE = 0x0201, 0x0202
-_MAY_HOLD_PREVIEWS = 0x927C, 0x02BC, 0x8649  # the maker note, XMP and Photoshop's resources
+# The maker note, XMP, and Photoshop's resources and layers.
+_MAY_HOLD_PREVIEWS = 0x927C, 0x02BC, 0x8649, 0x935C
 _SUBDIRECTORIES = {
     0: (_EXIF_DIRECTORY, 0x8825),
     _EXIF_DIRECTORY: (0xA005,),
