@@ -156,6 +156,8 @@ def as_array(value: Any) -> Array:
         return value
     interface = getattr(value, "__cuda_array_interface__", None)
     if interface is None:
+        if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+            raise TypeError("a masked array's mask would be ignored: pass its filled() or its data")
         return np.asarray(value)
     start, readonly = interface["data"]
     shape, strides = tuple(interface["shape"]), tuple(interface.get("strides") or ())

@@ -12,7 +12,7 @@ from dctcodec.arrays import Array, address, on_device
 from dctcodec.backends import Kernel, choose
 from dctcodec.squared_errors import NOT_FINITE, SUM_TYPES, Breakdown, Values, mean_error
 from dctcodec.structs import constant
-from dctcodec.tensors import as_samples, nhwc, tensor
+from dctcodec.tensors import as_native_samples, nhwc, tensor
 
 _SIMILARITY = Kernel("ssim", "similarity", "Similarity")
 _WINDOW = constant("SSIM_WINDOW")
@@ -152,7 +152,7 @@ def ssim(
 
 
 def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Array, Array]:
-    a, b = as_samples(first), as_samples(second)
+    a, b = as_native_samples(first), as_native_samples(second)
     if a is not first or b is not second:
         _check_sources(first, second, luma)
     if (shape := a.shape) != b.shape:
@@ -179,7 +179,7 @@ def _check_sources(first: Any, second: Any, luma: bool) -> None:
                 "measures take arrays or Pillow images, not files: use dc.decode or Image.open"
             )
         if isinstance(mode := getattr(image, "mode", None), str):  # a torch tensor's is a method
-            modes.append("I;16" if mode.startswith("I;16") else mode)  # in any byte order
+            modes.append("I" if mode.startswith("I") else mode)  # their types tell these apart
     if len(set(modes)) > 1:
         raise TypeError(f"the images differ in mode: {' and '.join(modes)}; convert one of them")
     if luma and modes and modes[0] in ("YCbCr", "HSV", "LAB"):
@@ -191,6 +191,8 @@ def _data_range(image: Array, given: float | None) -> float:
         if image.dtype not in _RANGES:
             raise ValueError(f"{image.dtype} images need data_range=, such as 1.0 or 255")
         return _RANGES[image.dtype]
+    if np.ndim(given):
+        raise TypeError("data_range must be one number: a mask goes in mask=")
     if not 0 < given < math.inf:
         raise ValueError(f"data_range must be positive and finite, not {given}")
     return float(given)

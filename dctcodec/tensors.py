@@ -25,7 +25,17 @@ def as_samples(image: Any) -> Array:
     mode = getattr(image, "mode", None)
     if mode in ("P", "PA"):
         raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
-    return np.asarray(image).astype(np.uint16) if mode == "I;16B" else as_array(image)
+    # Pillow opens a 16-bit PGM file as 32-bit.
+    is_deep = mode == "I;16B" or (mode == "I" and image.format == "PPM")
+    return np.asarray(image).astype(np.uint16) if is_deep else as_array(image)
+
+
+def as_native_samples(image: Any) -> Array:
+    """The same, in this machine's byte order. TIFF and FITS files give big-endian arrays."""
+    array = as_samples(image)
+    if isinstance(array, DeviceArray) or array.dtype.isnative:
+        return array
+    return array.astype(array.dtype.newbyteorder())
 
 
 def tensor(array: Array) -> bytes:

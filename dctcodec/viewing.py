@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dctcodec.codec.canvas import as_stored
+from dctcodec.codec.deep_colour import deep_colours
 from dctcodec.codec.images import Colour, read_image
 from dctcodec.codec.pillow_images import deep_samples
 from dctcodec.jpeg.orientation import inverse
 
 if TYPE_CHECKING:
     from PIL import Image
+
+_SUBFILE_TYPE, _REDUCED = 254, 1  # a TIFF tag, and its flag for a small copy of another picture
 
 
 def open_image(data: bytes) -> Image.Image:
@@ -25,16 +28,37 @@ def open_image(data: bytes) -> Image.Image:
         image = Image.open(BytesIO(data))
     except UnidentifiedImageError:
         raise ValueError("this is not an image in a format that Pillow reads") from None
-    if (frames := getattr(image, "n_frames", 1)) > 1:
+    if (frames := _count_pictures(image)) > 1:
         raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
     image.load()
     return image
 
 
-def shown(image: Image.Image, background: Colour | None, alpha: bool = False) -> NDArray[Any]:
-    """The upright grey or RGB pixels, as HWC, or RGBA with `alpha`. 16 bits stay 16 if opaque."""
+def _count_pictures(image: Image.Image) -> int:
+    """Pillow's frames take in a Photoshop file's layers and a TIFF's previews."""
+    frames = 1 if image.format == "PSD" else getattr(image, "n_frames", 1)
+    if frames == 1 or not hasattr(image, "tag_v2"):
+        return frames
+    previews = 0
+    for frame in range(1, frames):
+        image.seek(frame)
+        previews += image.tag_v2.get(_SUBFILE_TYPE) == _REDUCED
+    image.seek(0)
+    return frames - previews
+
+
+def shown(
+    image: Image.Image, background: Colour | None, alpha: bool = False, file: bytes | None = None
+) -> NDArray[Any]:
+    """The upright grey or RGB pixels, as HWC, or RGBA with `alpha`.
+
+    16 bits stay 16 if the picture is opaque. For colour, that takes the `file` that it came from.
+    """
     array, mode, metadata = read_image(image, None, "HWC", "black" if alpha else background)
-    if alpha:
+    deep = deep_colours(file, image) if file and _is_opaque(image) else None
+    if deep is not None:
+        array = deep
+    elif alpha:
         array = np.asarray(image.convert("RGBA"))
     elif image.mode.startswith("I") and not image.has_transparency_data:
         array = np.atleast_3d(deep_samples(image))
@@ -42,6 +66,12 @@ def shown(image: Image.Image, background: Colour | None, alpha: bool = False) ->
         array = np.asarray(image.convert("RGB"))
     # Showing a picture is storing it with the inverse orientation.
     return np.asarray(as_stored(array, inverse(metadata.orientation)))
+
+
+def _is_opaque(image: Image.Image) -> bool:
+    if image.mode == "RGBA":
+        return image.getchannel("A").getextrema()[0] == 255
+    return not image.has_transparency_data
 
 
 def alike(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], ...]:

@@ -327,6 +327,7 @@ RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
         (lambda: dc.mse(GREY, GREY, GREY + 0.5), TypeError, "mask must be bool"),
         (lambda: dc.mse(GREY[None], GREY[None], luma=True), ValueError, "12 channels"),
         (lambda: dc.psnr(GREY / 2, GREY / 2), ValueError, "need data_range"),
+        (lambda: dc.psnr(GREY, GREY, GREY > 0), TypeError, "a mask goes in mask="),
         (lambda: dc.psnr(GREY, GREY, 0), ValueError, "positive"),
         (lambda: dc.psnr(GREY, GREY, math.nan), ValueError, "positive"),
         (lambda: dc.ssim(GREY[2:], GREY[2:]), ValueError, "at least 11x11"),

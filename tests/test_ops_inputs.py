@@ -94,7 +94,7 @@ def test_the_widest_bilinear_patches_hold_two_rows(place, dtype, kept, channels,
     ("image", "error", "message"),
     [
         (np.zeros((8, 12)), TypeError, "uint8, uint16 or float32, not float64"),
-        (np.zeros((8, 12), ">u2"), TypeError, "not >u2"),
+        (np.zeros((8, 12), ">i4"), TypeError, "not int32"),
         ("photo.png", TypeError, "an array or a Pillow image, not str"),
         (Image.new("P", (12, 8)), TypeError, "palette"),
         (GREY[0], ValueError, r"HW, HWC or NHWC, but has shape \(12,\)"),
@@ -187,3 +187,13 @@ def test_numbers_that_vary_need_no_new_plan(to_backend):
         ops.upscale_field(a, (20, 20), number)
         planned.append(ops.plans.plan_for.cache_info().misses)
     assert len(set(planned)) == 1
+
+
+@pytest.mark.parametrize(
+    "call", [lambda x: dc.ops.pool(x, (1, 1)), lambda x: dc.mse(x, x), dc.dct, dc.encode]
+)
+def test_a_masked_array_is_refused_if_it_hides_anything(call):
+    image = np.arange(64, dtype=np.uint8).reshape(8, 8)
+    assert np.array_equal(call(np.ma.masked_equal(image, 99)), call(image))
+    with pytest.raises(TypeError, match="masked array"):
+        call(np.ma.masked_equal(image, 9))

@@ -80,4 +80,4 @@ def _shown(picture: Picture, background: Colour | None, backend: str) -> NDArray
     """The upright grey or RGB pixels, as HWC. A 16-bit image keeps its bits."""
     if isinstance(picture.content, Jpeg):
         return np.atleast_3d(np.asarray(dc.decode(picture.data, backend=backend)))
-    return shown(picture.content, background)
+    return shown(picture.content, background, file=picture.data)

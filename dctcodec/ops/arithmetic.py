@@ -127,7 +127,7 @@ def _check(
 def _as_out(out: Any, a: Array, dtype: DTypeLike | None) -> Array:
     if not is_array(out):
         raise TypeError(f"out must be a NumPy or GPU array, not {type(out).__name__}")
-    image = as_image(out, "out")
+    as_sample_type((image := as_array(out)).dtype, "out")  # a converted copy would not do
     if image.shape != a.shape:
         raise ValueError(f"out must have the shape of a, {a.shape}, not {image.shape}")
     if dtype is not None and np.dtype(dtype) != image.dtype:

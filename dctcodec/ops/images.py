@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dctcodec.arrays import Array, DeviceArray, Shape
-from dctcodec.tensors import as_samples, nhwc, remembered
+from dctcodec.tensors import as_native_samples, nhwc, remembered
 
 type Size = tuple[int, int]
 
@@ -24,7 +24,7 @@ _TYPES = {np.dtype(np.uint8), np.dtype(np.uint16), np.dtype(np.float32)}
 
 def as_image(value: Any, name: str = "the image") -> Array:
     image: Array = value
-    if type(image) is not DeviceArray and (image := as_samples(value)).dtype.kind in "OSU":
+    if type(image) is not DeviceArray and (image := as_native_samples(value)).dtype.kind in "OSU":
         raise TypeError(f"{name} must be an array or a Pillow image, not {type(value).__name__}")
     _check_image(image.shape, image.dtype, name)
     return image

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import dctcodec as dc
-from dctcodec.arrays import as_array
 from dctcodec.codec.images import Colour, read_image
 from dctcodec.codec.sources import RECOVERY_HINT, read_source
 from dctcodec.errors import describe
+from dctcodec.tensors import as_native_samples
 from dctcodec.viewing import alike, open_image, shown
 
 
@@ -39,7 +39,7 @@ def read_input(picture: Any, role: str, background: Colour | None) -> Input:
         source = os.fspath(picture) if path else f"{len(data):,} bytes"
         cause = describe(error).removesuffix(RECOVERY_HINT)  # a check has no such keyword
         raise dc.DecodeError(f"cannot read the {role} ({source}): {cause}") from None
-    return Input(_from_pillow(image, background), len(data))
+    return Input(_from_pillow(image, background, data), len(data))
 
 
 def comparable(a: NDArray[Any], b: NDArray[Any], peak: float | None) -> tuple[NDArray[Any], ...]:
@@ -81,15 +81,18 @@ def _opaque(pixels: NDArray[Any], peak: float | None) -> NDArray[Any]:
     return np.full_like(pixels[..., :1], white(pixels, peak))
 
 
-def _from_pillow(image: Image.Image, background: Colour | None) -> NDArray[Any]:
+def _from_pillow(
+    image: Image.Image, background: Colour | None, file: bytes | None = None
+) -> NDArray[Any]:
     if image.mode == "F":
         return np.atleast_3d(np.asarray(image))
     deep = image.mode.startswith("I")  # which Pillow would clip on the way to RGBA
-    return shown(image, background, background is None and image.has_transparency_data and not deep)
+    alpha = background is None and image.has_transparency_data and not deep
+    return shown(image, background, alpha, file)
 
 
 def _from_array(picture: Any, role: str, background: Colour | None) -> NDArray[Any]:
-    array = np.asarray(as_array(picture))
+    array = np.asarray(as_native_samples(picture))
     if array.dtype.kind not in "buif":
         kinds = "an array, a Pillow image, a path or encoded bytes"
         raise TypeError(f"the {role} must be {kinds}, not {type(picture).__name__}")
