@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from command import PHOTO, PROCESS, ROOT, files_in, load, pillow_jpeg, records, run, save, upright
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms, ImageOps
@@ -153,6 +154,47 @@ def test_netpbm_files_hold_what_their_suffix_says():
     run("decode grey.jpg -o out.ppm")
     run("decode grey.jpg -o out.pnm")
     assert [Path(f"out.p{kind}m").read_bytes()[:2] for kind in "gpn"] == [b"P5", b"P6", b"P5"]
+
+
+def test_a_tiffs_preview_is_no_page():
+    with tifffile.TiffWriter("in.tif") as tiff:
+        tiff.write(np.asarray(PHOTO))
+        tiff.write(np.asarray(PHOTO)[::4, ::4], subfiletype=1)
+    assert run("encode in.tif -o - --strip").stdout_bytes == pillow_jpeg()
+
+
+def test_fit_keeps_exif_that_spans_segments():
+    exif = Image.Exif()
+    exif[MAKE] = "Acme" * 20_000
+    save("in.png", exif=exif)
+    run("encode in.png -o out.jpg --fit 32x32")
+    assert load("out.jpg").getexif()[MAKE] == exif[MAKE]
+
+
+def test_fit_keeps_dots_per_centimetre():
+    file = bytearray(pillow_jpeg(dpi=(118, 118)))
+    file[13] = 2  # JFIF's unit
+    Path("in.jpg").write_bytes(file)
+    assert run("encode in.jpg -o - --fit 32x32").stdout_bytes[:20] == file[:20]
+
+
+def test_metadata_that_cannot_be_held_has_a_remedy():
+    save("in.webp", xmp=b"<x/>" * 20_000)
+    assert "--strip" in run("encode in.webp -o out.jpg", status=1).stderr
+    run("encode in.webp -o out.jpg --strip")
+
+
+@pytest.mark.parametrize("flag", ["--exif", "--icc-profile"])
+def test_a_picture_is_not_stored_as_metadata(flag):
+    camera_file("in.jpg")
+    assert "alone" in run(f"encode in.jpg -o out.jpg {flag} in.jpg", status=2).stderr
+
+
+def test_standard_output_may_be_named_while_it_goes_to_a_file():
+    save("in.png")
+    with open("out", "wb") as out:
+        subprocess.run([*PROCESS, "encode", "in.png", "-o", "/dev/stdout"], stdout=out, check=True)
+    assert Path("out").read_bytes() == pillow_jpeg()
 
 
 def test_no_page_is_dropped():

@@ -204,6 +204,14 @@ def test_sources(tmp_path):
         dc.decode(7)
 
 
+def test_a_file_is_read_from_where_it_stands_unless_that_is_its_end():
+    data = pillow_encode(picture())
+    (saved := io.BytesIO()).write(data)
+    (wrapped := io.BytesIO(b"head" + data)).seek(4)
+    for source in saved, saved, wrapped:
+        assert_same(dc.decode(source), pillow_decode(data))
+
+
 @pytest.mark.parametrize(
     "option",
     [{"mode": "RGBA"}, {"scale": 3}, {"layout": "WHC"}, {"output": "gpu"}, {"size": (0, 4)}],

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from pictures import picture, pillow_decode, pillow_encode
+from PIL import Image
 from reference_scan import read_blocks
 from scipy.fft import dctn
 
@@ -84,3 +85,15 @@ def test_heat_maps_account_for_every_bit(place, subsampling):
     assert bits.sum() == pytest.approx(sum(len(b.bits) for b in read_blocks(data).values()))
     difference = (pillow_decode(data) - pixels.astype(float))[8:16, 16:24]
     assert errors[1, 2] == pytest.approx(np.sqrt(np.mean(difference**2)))
+
+
+def test_side_by_side_shows_pillow_images_as_they_look():
+    photo = Image.fromarray(picture())
+    pictures = {mode: photo.convert(mode) for mode in ("1", "P", "CMYK")}
+    expected = [image.convert("RGB") for image in pictures.values()]
+    pictures["deep"] = Image.fromarray(np.asarray(photo.convert("L")) * np.uint16(257))
+    expected.append(photo.convert("L").convert("RGB"))
+    for axes, image in zip(plot.side_by_side(pictures).axes, expected, strict=True):
+        assert np.array_equal(axes.images[0].get_array(), image)
+    with pytest.raises(TypeError, match=r"Image\.open"):
+        plot.side_by_side({"a": "a.png"})

@@ -12,6 +12,7 @@ import pytest
 from pictures import assert_same, picture, pillow_decode, pillow_encode, random_case
 
 import dctcodec as dc
+from dctcodec.backends.host import threads
 
 
 def test_calls_from_many_threads(backend):
@@ -146,3 +147,17 @@ print((work > work.sum() / 20).sum())
     if not Path("/proc/self/schedstat").exists():
         pytest.skip("needs the kernel's scheduler statistics")
     assert int(*run_script(script, OPENBLAS_NUM_THREADS="1")) <= 2
+
+
+def test_the_thread_count_may_be_a_numpy_integer():
+    try:
+        dc.set_threads(np.int64(3))
+        assert threads() == 3
+    finally:
+        dc.set_threads()
+
+
+def test_a_wrong_backend_variable_is_named(monkeypatch):
+    monkeypatch.setenv("DCTCODEC_BACKEND", "GPU")
+    with pytest.raises(ValueError, match="DCTCODEC_BACKEND must be"):
+        dc.encode(picture())

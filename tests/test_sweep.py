@@ -45,6 +45,11 @@ def test_a_folder_counts_as_one_picture():
     assert errors[0] == pytest.approx((3 * errors[1] + errors[2]) / 4)
 
 
+def test_pictures_may_come_from_a_glob():
+    save("a.png")
+    assert dc.sweep(Path().glob("*.png"), [60]).standard == dc.sweep("a.png", [60]).standard
+
+
 def test_bd_rate():
     reference = curve((1000, 30), (2000, 34), (4000, 38))
     assert dc.bd_rate(reference, curve((1600, 34), (6400, 42))) == pytest.approx(-20)

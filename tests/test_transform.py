@@ -187,3 +187,8 @@ def test_a_comment_after_the_scan_is_kept():
     data = pillow_encode(picture())[:-2] + b"\xff\xfe\0\6late\xff\xd9"
     assert dc.info(data).comments == (b"late",)
     assert Image.open(io.BytesIO(dc.transform(data, optimize=True))).info["comment"] == b"late"
+
+
+def test_the_angle_may_be_a_numpy_byte():
+    data = pillow_encode(picture("noise", 32, 16))
+    assert dc.transform(data, np.uint8(90)) == dc.transform(data, 90)

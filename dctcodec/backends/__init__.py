@@ -54,6 +54,8 @@ def choose(name: str, gpu_arrays: bool = False, gpu_saves: float = 0.0) -> Backe
     global _forgone
     if name == "auto" and not gpu_arrays:
         name = os.environ.get("DCTCODEC_BACKEND") or name
+        if name not in ("auto", "cpu", "cuda"):
+            raise ValueError(f"DCTCODEC_BACKEND must be auto, cpu or cuda, not {name!r}")
     if name == "cuda" or (name == "auto" and gpu_arrays):
         return cuda_backend()
     if name not in ("auto", "cpu"):

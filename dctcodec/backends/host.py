@@ -1,6 +1,7 @@
 """The native library: its threads, and the threaded copies that both backends use."""
 
 import ctypes
+import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,7 +28,7 @@ def set_threads(count: int | None = None) -> None:
         if not setting.isdecimal():
             raise ValueError(f"DCTCODEC_THREADS must be a whole number, not {setting!r}")
         count = int(setting)
-    if not 1 <= count <= 1024:
+    if not 1 <= (count := operator.index(count)) <= 1024:
         raise ValueError(f"the number of threads must be from 1 to 1024, not {count}")
     library.set_thread_count(count)
     _threads = count

@@ -46,7 +46,7 @@ class Files:
     def __init__(self, keywords: dict[str, Any], suffixes: Collection[str]) -> None:
         output: str = keywords.pop("output")
         self.inputs: Sequence[Path] = keywords.pop("inputs")
-        self.output = Path(output)
+        self.output = STANDARD if output == "/dev/stdout" else Path(output)
         self.force, self.quiet, self.as_json = map(keywords.pop, ("force", "quiet", "as_json"))
         self.scheduler: str | None = keywords.pop("scheduler")
         self.to_stream = is_stream(self.output)

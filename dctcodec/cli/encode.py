@@ -38,8 +38,12 @@ _INTERVAL = click.IntRange(0, 65535)
 @click.option(
     "--restart-marker-rows", type=_INTERVAL, metavar="N", help="Restart every N MCU rows."
 )
-@click.option("--exif", type=from_file(), metavar="FILE", help="Store this EXIF block.")
-@click.option("--icc-profile", type=from_file(), metavar="FILE", help="Store this profile.")
+@click.option(
+    "--exif", type=from_file(options.exif_block), metavar="FILE", help="Store this EXIF block."
+)
+@click.option(
+    "--icc-profile", type=from_file(options.icc_profile), metavar="FILE", help="Store this profile."
+)
 @click.option("--xmp", type=from_file(), metavar="FILE", help="Store this XMP packet.")
 @options.numbers("--dpi", "XxY", "Store this density.")
 @click.option("--comment", type=os.fsencode, metavar="TEXT", help="Store this comment.")

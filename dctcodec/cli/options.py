@@ -9,6 +9,7 @@ import click
 
 from dctcodec.backends.host import set_threads
 from dctcodec.cli.printing import count
+from dctcodec.jpeg.exif import EXIF_PREFIX
 
 type Command = Callable[..., Any]
 
@@ -49,6 +50,18 @@ def byte_count(text: str) -> int:
 def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], object]:
     """A type for an option that names a file, and stands for its contents."""
     return lambda name: parse(Path(name).read_bytes())
+
+
+def exif_block(data: bytes) -> bytes:
+    if data and not data.removeprefix(EXIF_PREFIX).startswith((b"II*\0", b"MM\0*")):
+        raise click.BadParameter("the file must hold an EXIF block alone, with its TIFF header")
+    return data
+
+
+def icc_profile(data: bytes) -> bytes:
+    if data and data[36:40] != b"acsp":  # ICC.1, 7.2.9
+        raise click.BadParameter("the file must hold an ICC profile alone")
+    return data
 
 
 def qtables(data: bytes) -> list[list[int]]:

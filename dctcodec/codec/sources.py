@@ -33,12 +33,20 @@ def read_source(source: Source) -> bytes:
         with open(source, "rb") as file:
             _check_length(os.fstat(file.fileno()).st_size)
             return file.read()
-    data = source.read() if hasattr(source, "read") else source
+    data = _rest_or_all(source) if hasattr(source, "read") else source
     try:
         return data if type(data) is bytes else memoryview(data).tobytes()
     except TypeError:
         kind = "a text file" if isinstance(data, str) else type(source).__name__
         raise TypeError(f"a JPEG source is bytes, a path or a binary file, not {kind}") from None
+
+
+def _rest_or_all(file: Any) -> Any:
+    """A file that was just saved to, or read, stands at its end."""
+    if not (data := file.read()) and hasattr(file, "seekable") and file.seekable():
+        file.seek(0)
+        return file.read()
+    return data
 
 
 def _check_length(size: int) -> None:

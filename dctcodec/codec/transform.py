@@ -46,7 +46,7 @@ def transform(
     that cannot be moved, `grey` drops the chroma, and `strip` drops all metadata but the ICC
     profile and the orientation.
     """
-    if whole_number("rotate", rotate, -360, 360) % 90:
+    if (rotate := whole_number("rotate", rotate, -360, 360)) % 90:
         raise ValueError(f"rotate must be a multiple of 90 degrees, not {rotate}")
     asked = combine(_ROTATIONS[rotate % 360], _FLIPS[one_of("flip", flip, tuple(_FLIPS))])
     file = open_for_coefficients(source, max_pixels)

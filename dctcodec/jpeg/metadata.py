@@ -204,5 +204,8 @@ def _parts(data: bytes, size: int) -> list[bytes]:
 
 def _within(data: bytes, most: int, name: str) -> bytes:
     if len(data) > most:
-        raise ValueError(f"{name} has {len(data):,} bytes, and a JPEG file holds at most {most:,}")
+        raise ValueError(
+            f"{name} has {len(data):,} bytes, and a JPEG file holds at most {most:,}: "
+            "shorten it, or leave it out (the command's --strip)"
+        )
     return data

@@ -1,5 +1,6 @@
 """Figures of whole pictures."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,13 +8,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 import dctcodec as dc
+from dctcodec.codec.images import read_image
 from dctcodec.explain.symbols import coded_planes
 
 
 def side_by_side(pictures: Mapping[str, Any], columns: int = 4) -> Figure:
-    """Grey or RGB pictures, from 0 to 255, under their titles. No pixel is smoothed."""
+    """Pillow images, or grey or RGB arrays from 0 to 255, under their titles, unsmoothed."""
     if not pictures or columns < 1:
         raise ValueError("there must be at least one picture and one column")
     columns = min(columns, len(pictures))
@@ -47,6 +50,10 @@ def heat_maps(trip: dc.Roundtrip) -> Figure:
 
 
 def _show(axes: Axes, title: str, picture: Any) -> None:
+    if isinstance(picture, str | os.PathLike):
+        raise TypeError("a picture is an array or a Pillow image: use dc.decode or Image.open")
+    if isinstance(picture, Image.Image) and picture.mode != "F":
+        picture = read_image(picture, "RGB", "HWC", "white").array
     pixels = np.rint(np.asarray(picture)).clip(0, 255).astype(np.uint8)
     axes.imshow(pixels, "gray", vmin=0, vmax=255, interpolation="nearest")
     axes.set_title(title, parse_math=False, size=11)

@@ -152,7 +152,7 @@ class _Trial(NamedTuple):
 def _pictures(
     images: Any, mode: str | None, layout: str, background: Colour | None
 ) -> Iterator[Pixels]:
-    for image in images if isinstance(images, list | tuple) else [images]:
+    for image in images if isinstance(images, list | tuple | Iterator) else [images]:
         if isinstance(image, str | os.PathLike):
             yield from (_read_file(path, mode, background) for path in _files(image))
         else:
