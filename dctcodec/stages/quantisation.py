@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,12 @@ def _steps(table: Any) -> bytes:
         raise ValueError(f"the table must have shape (8, 8) or (64,), not {steps.shape}")
     if steps.dtype.kind not in "iuf":
         raise TypeError(f"the table must hold numbers, not {steps.dtype}")
+    return _checked_steps(steps.tobytes(), steps.dtype)
+
+
+@lru_cache(64)  # the check takes longer than a launch
+def _checked_steps(table: bytes, dtype: np.dtype[Any]) -> bytes:
+    steps = np.frombuffer(table, dtype)
     valid = (steps >= 1) & (steps <= np.int32(LARGEST_STEP)) & (steps == steps.round())
     if not valid.all():
         raise ValueError(
