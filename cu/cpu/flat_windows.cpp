@@ -2,6 +2,7 @@
 
 #include "row_loop.h"
 #include "separable_loops.h"
+#include "vectors.h"
 
 namespace {
 
@@ -15,25 +16,31 @@ template <class T, int LANES>
 INLINE void filter_line(const FilterJob& job, const WeighedPiece* piece, const float* line,
                         T* target) {
     const int channels = job.source.channels;
-    float left[LANES] = {};  // of the window that ends with the next segment
+    using Pixel = std::conditional_t<LANES == 1, float, Float4>;
+    // Whole vectors go in and out, or the compiler would keep the totals in memory.
+    const auto weigh = [](Pixel total, float weight, const float* sums) INLINE_LAMBDA {
+        if (!counts<T>(weight)) return total;
+        float lanes[LANES];
+        store(lanes, total);
+#pragma GCC unroll 1
+        for (int c = 0; c < LANES; ++c) lanes[c] = fmaf(weight, sums[c], lanes[c]);
+        return load<Pixel>(lanes);
+    };
+    Pixel left = {};  // of the window that ends with the next segment
     for (int segment = 0; segment <= job.target.width; ++segment) {
-        float sides[2][LANES] = {};
+        Pixel sides[2] = {};
         for (int part = 0; part < job.x.cell; ++part, ++piece) {
-            float totals[2][LANES] = {};
+            Pixel totals[2] = {};
             const float* sums = line + piece->first * channels;
             for (int k = 0; k < piece->count; ++k, sums += channels)
                 for (const Side side : {RISING, FALLING})
-#pragma GCC unroll 1
-                    for (int c = 0; c < LANES; ++c)
-                        totals[side][c] =
-                            add_counted<T>(totals[side][c], piece->weights[k][side], sums[c]);
-            for (const Side side : {RISING, FALLING})
-#pragma GCC unroll 1
-                for (int c = 0; c < LANES; ++c) sides[side][c] += totals[side][c];
+                    totals[side] = weigh(totals[side], piece->weights[k][side], sums);
+            for (const Side side : {RISING, FALLING}) sides[side] += totals[side];
         }
-        for (int c = 0; segment && c < channels; ++c)
-            *target++ = to_sample<T>(left[c] + sides[FALLING][c]);
-        memcpy(left, sides[RISING], sizeof left);
+        float window[LANES];
+        store(window, left + sides[FALLING]);
+        for (int c = 0; segment && c < channels; ++c) *target++ = to_sample<T>(window[c]);
+        left = sides[RISING];
     }
 }
 
