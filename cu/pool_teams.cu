@@ -181,7 +181,7 @@ INLINE void pool_column(const FilterJob& grid, const GridPart& part, void* memor
     }
 }
 
-KERNEL(TEAM_THREADS, 2) pool_teams(const TeamPooling p) {
+KERNEL(TEAM_THREADS, 4) pool_teams(const TeamPooling p) {
     __shared__ __align__(16) uint32_t memory[4 * TEAM_THREADS];
     const GridPart& part = p.parts[own_job(p.parts, p.count)];
     with_pixel_type(p.grid.source, [&](auto zero, auto channels) {

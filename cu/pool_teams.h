@@ -7,7 +7,7 @@
 
 #include "pool.h"
 
-constexpr int TEAM_THREADS = 512;
+constexpr int TEAM_THREADS = 256;
 constexpr int TEAM_RUN_BYTES = 16;  // of each channel, so that planes add up as packed pixels do
 
 // In pixels. A total then fits 32 bits. A mean of bytes is a half, or over 2^-17 from one, so a

@@ -8,9 +8,9 @@ from test_layouts import planar
 
 @every_type
 @every_channel_count
-@pytest.mark.parametrize("step", [12.1, 24, 24.1, 36, 59.9, 100, 288])
+@pytest.mark.parametrize("step", [12.1, 22.5, 24, 24.1, 36, 59.9, 100, 288])
 def test_every_length_of_segment(place, tall_tiles, dtype, channels, step):
-    size = int(5000 / channels / step), 9
+    size = int(5000 / channels / step), 9 if step > 30 else 18
     # The crop gives the rows every alignment.
     check(place, samples((19, int(size[0] * step) + 1, channels), dtype)[:, 1:], size)
 

@@ -1,7 +1,8 @@
-"""Antialiasing by 32 or more, which both backends do in pieces."""
+"""Antialiasing by large ratios, which both backends do in pieces."""
 
 import numpy as np
 import pytest
+from placement import copy_to_device
 from sample_images import assert_nearest, assert_same, every_channel_count, every_type, samples
 from test_layouts import planar
 from test_resize import pillow_floats
@@ -37,6 +38,13 @@ def test_every_height_of_window(place, rows, width):
     image = samples((rows, 70, 3), "uint16")
     for height in {1, min(rows // 32, 7), rows // 32}:
         check(place, image, (width, height))
+
+
+@every_type
+@pytest.mark.parametrize("rows", [48, 49, 70, 95])
+def test_very_wide_windows_need_fewer_rows(launched, dtype, rows):
+    check(copy_to_device, samples((rows, 901, 3), dtype), (3, 3))
+    assert launched[-2:] == ["stream_triangles", "add_pieces"]
 
 
 def test_a_large_image_has_taller_pieces(place):

@@ -16,6 +16,7 @@ GRIDS = {
     "a remainder of many cells": ((1, 29, 1399), (100, 10)),
     "rows": ((1, 3, 9001), (1, 3)),
     "small images": ((37, 32, 32), (1, 1)),
+    "a grid on narrow images": ((5, 45, 61), (3, 2)),
     "bands": ((3, 47, 59), (1, 3)),
     "a thread block a cell": ((2, 223, 225), (1, 1)),
 }
@@ -119,5 +120,5 @@ def test_the_largest_cells_round_exactly(place, dtype, shape):
 
 
 def test_float_means_of_the_largest_cells_are_accurate(place):
-    image = np.full((256, 256), 0.1, np.float32)
+    image = np.full((224, 224), 0.1, np.float32)
     np.testing.assert_allclose(np.asarray(ops.pool(place(image), (1, 1))), 0.1, rtol=5e-7)

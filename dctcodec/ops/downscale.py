@@ -40,7 +40,9 @@ def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch
     if variant in (_NEAR, _NARROW):
         most = (_held_pixels(_ABREAST, cell_x, channels) + 1) // (width + 1)
         room = _ABREAST.threads * SLOTS * source.dtype.itemsize
-        abreast = plan_abreast(source, target, most, room)
+        # With a warp for each, images that can stream alone are quicker so.
+        if most > _ABREAST.threads // _WARP or not can_stream(source, _LEAST_SAMPLES):
+            abreast = plan_abreast(source, target, most, room)
     if (
         not can_stream(source, _LEAST_SAMPLES // abreast.images)
         or x.step < 0.5  # each column would be summed many times

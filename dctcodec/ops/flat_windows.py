@@ -20,6 +20,7 @@ _IN_PLACE = Kernel("flat_windows", "flat_windows", "FilterJob")
 _THREADS = constant("FLAT_THREADS")
 _RESIDENT = constant("FLAT_RESIDENT")
 _MOST_SAMPLES = _THREADS // constant("FLAT_ROWS")  # in a row of a tile, since a thread finishes one
+_NARROWEST = 20  # a window of so few pieces leaves many threads idle
 WIDEST_FLAT = _THREADS // 4 // 2 * SLOTS  # so that two segments of four channels fit a tile
 
 
@@ -28,7 +29,7 @@ def has_flat_windows(source: Array, target: Array) -> bool:
     (source_width, source_height), (width, height) = size_of(source), size_of(target)
     x, y = source_width / width, source_height / height
     is_short = max(source_width, source_height) <= LONGEST_SEGMENTED
-    return is_short and SLOTS < x <= WIDEST_FLAT and 1 <= y < x / 4
+    return is_short and x <= WIDEST_FLAT and 1 <= y < min((x - _NARROWEST) / 2, x / 4)
 
 
 def plan_flat_windows(source: Array, target: Array) -> Launch:

@@ -23,8 +23,10 @@ _RANGE = Struct("CellRange")
 _THREADS = constant("TEAM_THREADS")
 _RUN_BYTES = constant("TEAM_RUN_BYTES")
 _LARGEST_CELL = constant("TEAM_LARGEST_CELL")
+_LARGEST_FLOAT_CELL = 224 * 224  # since a lane's longer sums would be less accurate
 _WARP = constant("WARP")
 _FLAT_BYTES = 8  # down a cell: with more, adding along it is a small part of streaming it
+_NARROW = 64  # pixels across an image
 _CELL_RUNS = 8  # of a cell for each lane, which outweigh the tree
 _SIDE_BY_SIDE = 4  # lanes that share a long row even so, and read neighbouring memory
 _THREAD_RUNS = 16  # that outweigh a thread's start
@@ -45,14 +47,15 @@ def suits_teams(source: Array, target: Array, streams: bool) -> bool:
     (width, height), (columns, rows) = size_of(source), size_of(target)
     (across, right), (down, below) = divmod(width, columns), divmod(height, rows)
     is_exact = source.dtype.kind == "u"
-    if across <= SLOTS or (across + right) * (down + below) > _LARGEST_CELL:
+    largest = _LARGEST_CELL if is_exact else _LARGEST_FLOAT_CELL
+    if across <= SLOTS or (across + right) * (down + below) > largest:
         return False
     if is_exact and not has_packed_rows(*geometry(_forwards(source, source))):
         return False
     is_flat = down * source.dtype.itemsize <= _FLAT_BYTES and across >= 4 * down
     # A CPU adds floats cell by cell, and would jump about in memory among tall ones side by side.
-    spans_small_image = columns == 1 and width * height <= _LARGEST_CELL
-    return is_flat or spans_small_image or (is_exact and not streams)
+    is_small = (columns == 1 or width <= _NARROW) and width * height <= _LARGEST_CELL
+    return is_flat or is_small or (is_exact and not streams)
 
 
 def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
