@@ -15,8 +15,7 @@ def write_whole(path: Path, data: bytes, replace: bool = False) -> None:
     try:
         with open(temporary, "xb") as file:
             if replace:
-                with suppress(OSError):  # a private file stays private
-                    os.chmod(temporary, os.stat(path).st_mode)
+                _copy_access(path, temporary)
             file.write(data)
         if not replace:
             with suppress(OSError):  # not every file system has links
@@ -27,6 +26,16 @@ def write_whole(path: Path, data: bytes, replace: bool = False) -> None:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def _copy_access(old: Path, new: str) -> None:
+    """A private file stays private, and stays its owner's, as far as this user may see to that."""
+    with suppress(OSError):
+        status = os.stat(old)
+        for owner in (-1, status.st_gid), (status.st_uid, -1):
+            with suppress(OSError):
+                os.chown(new, *owner)
+        os.chmod(new, status.st_mode)
 
 
 def _write_unnamed(path: Path, data: bytes) -> None:

@@ -11,13 +11,11 @@ from numpy.typing import NDArray
 from dctcodec.codec.canvas import as_stored
 from dctcodec.codec.deep_colour import deep_colours
 from dctcodec.codec.images import Colour, read_image
-from dctcodec.codec.pillow_images import deep_samples
+from dctcodec.codec.pillow_images import check_first_picture, deep_samples, is_preview
 from dctcodec.jpeg.orientation import inverse
 
 if TYPE_CHECKING:
     from PIL import Image
-
-_SUBFILE_TYPE, _REDUCED = 254, 1  # a TIFF tag, and its flag for a small copy of another picture
 
 
 def open_image(data: bytes) -> Image.Image:
@@ -28,6 +26,7 @@ def open_image(data: bytes) -> Image.Image:
         image = Image.open(BytesIO(data))
     except UnidentifiedImageError:
         raise ValueError("this is not an image in a format that Pillow reads") from None
+    check_first_picture(image, data)
     if (frames := _count_pictures(image)) > 1:
         raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
     image.load()
@@ -35,14 +34,14 @@ def open_image(data: bytes) -> Image.Image:
 
 
 def _count_pictures(image: Image.Image) -> int:
-    """Pillow's frames take in a Photoshop file's layers and a TIFF's previews."""
-    frames = 1 if image.format == "PSD" else getattr(image, "n_frames", 1)
-    if frames == 1 or not hasattr(image, "tag_v2"):
+    """Pillow's frames take in a TIFF's previews."""
+    frames: int = getattr(image, "n_frames", 1)
+    if frames == 1 or image.format != "TIFF":
         return frames
     previews = 0
     for frame in range(1, frames):
         image.seek(frame)
-        previews += image.tag_v2.get(_SUBFILE_TYPE) == _REDUCED
+        previews += is_preview(image)
     image.seek(0)
     return frames - previews
 

@@ -132,3 +132,9 @@ def test_a_generator_may_refill_one_buffer(backend, to_backend):
 
     expected = [pillow_encode(picture(seed=seed)) for seed in range(3)]
     assert list(dc.encode_iter(frames())) == dc.encode_batch(frames()) == expected
+
+
+@pytest.mark.parametrize(("name", "value"), [("quality", [50, 60]), ("batch_size", 2.0)])
+def test_a_wrong_keyword_is_named(name, value):
+    with pytest.raises(TypeError, match=f"{name} must be a whole number"):
+        dc.encode_iter([], **{name: value})

@@ -337,6 +337,14 @@ def test_a_file_is_replaced_only_by_force_and_stays_private(command):
     assert (files_in("."), os.stat("in.jpg").st_mode & 0o777) == (["in.jpg"], 0o600)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_its_owner():
+    save("in.jpg")
+    os.chown("in.jpg", 1234, 2345)
+    run("transform in.jpg -o in.jpg --force")
+    assert (os.stat("in.jpg").st_uid, os.stat("in.jpg").st_gid) == (1234, 2345)
+
+
 def test_standard_input_and_output_carry_images():
     jpeg = subprocess.check_output([*PROCESS, "encode", "-", "-o", "-"], input=save("in.png"))
     assert jpeg == pillow_jpeg()

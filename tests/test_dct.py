@@ -252,3 +252,8 @@ BLOCK = np.zeros((8, 8), np.float32)
 def test_bad_input_is_explained(transform, x, options, error, message):
     with pytest.raises(error, match=message):
         transform(x, **options)
+
+
+def test_a_colour_image_is_told_about_its_channels():
+    with pytest.raises(ValueError, match="move the channels first"):
+        dc.dct(np.zeros((16, 16, 3), np.uint8))

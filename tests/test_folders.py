@@ -328,3 +328,14 @@ def test_a_job_that_shrinks_takes_every_keyword(suffix):
     assert [outcome.error for outcome in convert(job, ["in"], "out")] == [None]
     assert (load("out/a.jpg").mode, load("out/a.jpg").size) == ("L", (48, 32))
     assert not {"exif", "comment"} & set(load("out/a.jpg").info)
+
+
+def test_a_file_that_is_given_twice_is_not_edited_twice():
+    original = save("in/a.jpg")
+    run("transform in/a.jpg -o in --force --rotate 90", os.path.abspath("in/a.jpg"), status=1)
+    assert Path("in/a.jpg").read_bytes() == original
+
+
+def test_a_job_takes_no_layout():
+    with pytest.raises(ValueError, match="layout"):
+        Decode({"layout": "CHW"})

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
-from PIL import Image, ImageCms, ImageOps, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
 
 import dctcodec as dc
 
@@ -126,6 +126,62 @@ def test_a_tiffs_place_and_exposure_carry_over(tmp_path):
     Image.fromarray(picture()).save(path := tmp_path / "a.tif", exif=exif.tobytes())
     kept = Image.open(io.BytesIO(dc.encode(path, metadata="all"))).getexif()
     assert (kept.get_ifd(0x8825), kept.get_ifd(0x8769)) == (exif[0x8825], exif[0x8769])
+
+
+def test_a_tiffs_text_keeps_its_bytes(tmp_path):
+    notice = "© 2026 Zoë 李".encode()
+    Image.fromarray(picture()).save(path := tmp_path / "a.tif", tiffinfo={33432: notice})
+    assert notice + b"\0" in dc.encode(path, metadata="all")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tiffs_iptc_goes_where_a_jpeg_keeps_it(tmp_path):
+    records = np.frombuffer(b"\x1c\x02\x19\0\x07kestrel", np.uint32)
+    tifffile.imwrite(path := tmp_path / "a.tif", picture(), extratags=[(33723, 4, 3, records)])
+    result = Image.open(io.BytesIO(dc.encode(path, metadata="all")))
+    assert IptcImagePlugin.getiptcinfo(result) == {(2, 25): b"kestrel"}
+    assert 33723 not in result.getexif()
+
+
+@pytest.mark.parametrize(("digits", "xmp"), [("3c78\n2f3e", b"<x/>"), ("damaged", None)])
+def test_xmp_is_read_as_imagemagick_stores_it(tmp_path, digits, xmp):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Raw profile type xmp", f"\nxmp\n       4\n{digits}\n", zip=True)
+    Image.fromarray(picture()).save(path := tmp_path / "a.png", pnginfo=text)
+    assert dc.info(dc.encode(path, metadata="all")).xmp == xmp
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_cameras_mark_of_adobe_rgb_is_part_of_how_it_looks(tmp_path, orientation):
+    exif = Image.Exif()
+    exif.update({271: "Acme", 274: orientation, 0x8825: {1: "N"}})
+    exif[0x8769] = {0x8827: 400, 0xA001: 65535, 0xA005: {1: "R03"}}
+    (path := tmp_path / "a.jpg").write_bytes(pillow_encode(picture(), exif=exif))
+    for file in dc.encode(path), dc.transform(path, strip=True):
+        kept = Image.open(io.BytesIO(file)).getexif()
+        assert (set(kept) - {274}, kept.get(274, 1)) == ({0x8769}, orientation)
+        assert set(kept.get_ifd(0x8769)) == {0xA001, 0xA005}
+        assert kept.get_ifd(0xA005) == {1: "R03"}
+
+
+def test_a_preview_is_not_taken_for_the_picture(tmp_path):
+    with tifffile.TiffWriter(path := tmp_path / "a.dng") as tiff:
+        tiff.write(picture()[::8, ::8], subfiletype=1, subifds=1)
+        tiff.write(picture())
+    with pytest.raises(dc.DecodeError, match="starts with a preview"):
+        dc.encode(path)
+
+
+@pytest.mark.parametrize("channels", [3, 4, 5])
+def test_a_photoshop_file_may_have_only_its_colours(tmp_path, channels):
+    planes = np.resize(picture().transpose(2, 0, 1), (channels, *picture().shape[:2]))
+    header = struct.pack(">4sH6xHIIHH", b"8BPS", 1, *planes.shape, 8, 3)
+    (path := tmp_path / "a.psd").write_bytes(header + bytes(14) + planes.tobytes())
+    if channels == 3:
+        assert dc.encode(path) == pillow_encode(picture())
+    else:
+        with pytest.raises(dc.DecodeError, match="alpha or spot channels"):
+            dc.encode(path, background="white")
 
 
 def test_wide_integers_are_not_told_to_drop_their_top_bits():

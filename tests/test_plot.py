@@ -92,7 +92,8 @@ def test_side_by_side_shows_pillow_images_as_they_look():
     pictures = {mode: photo.convert(mode) for mode in ("1", "P", "CMYK")}
     expected = [image.convert("RGB") for image in pictures.values()]
     pictures["deep"] = Image.fromarray(np.asarray(photo.convert("L")) * np.uint16(257))
-    expected.append(photo.convert("L").convert("RGB"))
+    pictures["numbers"] = photo.convert("L").convert("I")
+    expected += [photo.convert("L").convert("RGB"), photo.convert("L")]
     for axes, image in zip(plot.side_by_side(pictures).axes, expected, strict=True):
         assert np.array_equal(axes.images[0].get_array(), image)
     with pytest.raises(TypeError, match=r"Image\.open"):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol
 
+from dctcodec.codec.checks import whole_number
 from dctcodec.errors import Error
 
 SLICE_PIXELS = 1 << 24
@@ -67,8 +68,7 @@ class Pipeline[Item: Sized, Result]:
 
     def stream(self, sources: Iterable[Any], on_error: str, batch_size: int) -> Iterator[Any]:
         _check(sources, on_error)
-        if batch_size < 1:
-            raise ValueError(f"batch_size must be at least 1, not {batch_size}")
+        whole_number("batch_size", batch_size, 1, 1 << 31)
 
         def results(remaining: Iterator[Any], index: int = 0) -> Iterator[Any]:
             while done := self.batch(islice(remaining, batch_size), "return"):

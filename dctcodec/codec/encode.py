@@ -11,7 +11,7 @@ from dctcodec.arrays import Array, DeviceArray, as_array, is_array, on_device
 from dctcodec.backends import choose
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.batches import Pipeline, Work
-from dctcodec.codec.checks import one_of
+from dctcodec.codec.checks import one_of, whole_number
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
 from dctcodec.codec.images import Colour, read_image
@@ -132,6 +132,8 @@ class _Encoder:
         one_of("mode", self.mode, (None, "L", "RGB", "YCbCr", "CMYK", "LA", "RGBA"))
         one_of("layout", self.layout, ("HWC", "CHW"))
         one_of("metadata", self.metadata, ("appearance", "all", "none"))
+        if self.quality is not None:
+            whole_number("quality", self.quality, 1, 100)
         self._given = given_fields(self.exif, self.icc_profile, self.xmp, self.dpi, self.comment)
         self._choices = (
             self.quality,

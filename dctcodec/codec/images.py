@@ -10,7 +10,8 @@ import numpy as np
 
 from dctcodec.arrays import Array, as_array
 from dctcodec.codec.decode import decode
-from dctcodec.codec.pillow_images import metadata_of, reading, samples_of
+from dctcodec.codec.pillow_images import check_first_picture, reading, samples_of
+from dctcodec.codec.pillow_metadata import metadata_of
 from dctcodec.codec.reconstruct import CHANNELS
 from dctcodec.codec.sources import read_source
 from dctcodec.jpeg.frame import Jpeg
@@ -138,6 +139,7 @@ def _from_path(
 
     with reading(os.fspath(path)):
         image = Image.open(BytesIO(data))
+        check_first_picture(image, data)
         image.load()
     return _from_pillow(image, mode, background)
 

@@ -75,6 +75,8 @@ class Decode(Job):
     def __post_init__(self) -> None:
         if self.suffix not in FORMATS:
             raise ValueError(f"suffix must be one of {', '.join(FORMATS)}, not {self.suffix!r}")
+        if self.keywords.get("layout", "HWC") != "HWC":
+            raise ValueError("a job writes picture files, so it takes no layout")
         decode_batch([], **self.keywords)  # wrong options fail once, and not for each file
 
     @property

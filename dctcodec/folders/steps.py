@@ -58,12 +58,12 @@ def plan(
                 sources.append(found.path)
             else:
                 yield Outcome(found.path, None, "ignored")
-        for source in sources:
-            target = output.joinpath(*name[:-1], name[-1] + writes)
-            if all(_is_own_output(each, target) for each in sources):
-                yield _step(Task(source, source, replace), [source])
-            else:
-                yield _step(Task(source, target, replace), sources)
+        target = output.joinpath(*name[:-1], name[-1] + writes)
+        # A file that is given twice must not be edited twice.
+        if len({each.name for each in sources if _is_own_output(each, target)}) == len(sources):
+            yield from (_step(Task(source, source, replace), [source]) for source in sources)
+        else:
+            yield from (_step(Task(source, target, replace), sources) for source in sources)
 
 
 def _is_own_output(source: Path, target: Path) -> bool:

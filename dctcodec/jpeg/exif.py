@@ -11,18 +11,19 @@ from typing import NamedTuple
 
 EXIF_PREFIX = b"Exif\0\0"
 ORIENTATION = 0x0112
+ADOBE_RGB = b"R03\0"  # the interoperability index by which cameras mark it, with no profile
 
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 _DOTS_PER_INCH: dict[float | None, float] = {None: 1, 2: 1, 3: 2.54}  # for each unit
-_EXIF_DIRECTORY = 0x8769
+_EXIF_DIRECTORY, _INTEROPERABILITY, _COLOUR_SPACE = 0x8769, 0xA005, 0xA001
 _PIXEL_WIDTH, _PIXEL_HEIGHT = 0xA002, 0xA003
 _THUMBNAIL, _THUMBNAIL_SIZE = 0x0201, 0x0202
 # The maker note, XMP, and Photoshop's resources and layers.
 _MAY_HOLD_PREVIEWS = 0x927C, 0x02BC, 0x8649, 0x935C
 _SUBDIRECTORIES = {
-    0: (_EXIF_DIRECTORY, 0x8825),
-    _EXIF_DIRECTORY: (0xA005,),
-}  # GPS, interoperability
+    0: (_EXIF_DIRECTORY, 0x8825),  # and GPS
+    _EXIF_DIRECTORY: (_INTEROPERABILITY,),
+}
 _PICTURE_POINTERS = 0x0111, 0x0117, 0x014A, _THUMBNAIL, _THUMBNAIL_SIZE
 # Text that is stored as bytes: two GPS notes, IPTC, the user's comment, the device's settings, and
 # Windows' title, comment, author, keywords and subject.
@@ -217,6 +218,10 @@ def rewrite_exif(exif: bytes, value: int | None, keep: _Filter = lambda tag, fie
     if value:
         fields[ORIENTATION] = Field(_SHORT, 1, struct.pack(tiff.order + "H", value))
     return _pack(fields, tiff.order) if fields else b""
+
+
+def names_colour_space(tag: int, field: Field) -> bool:
+    return tag in (_EXIF_DIRECTORY, _INTEROPERABILITY, _COLOUR_SPACE) or field.data == ADOBE_RGB
 
 
 def shows_nothing(tag: int, field: Field) -> bool:

@@ -94,8 +94,10 @@ class Metadata:
 
     def appearance(self) -> "Metadata":
         """Only what decides how the picture looks."""
-        turned = exif.orientation_only(self.orientation) if self.orientation > 1 else None
-        return Metadata(turned, self.icc_profile)
+        turn = self.orientation if self.orientation > 1 else None
+        if self.exif and not self.icc_profile and exif.ADOBE_RGB in self.exif:
+            return Metadata(exif.rewrite_exif(self.exif, turn, exif.names_colour_space) or None)
+        return Metadata(exif.orientation_only(turn) if turn else None, self.icc_profile)
 
     def fitted(self, mode: str) -> Self:
         """Without an ICC profile that is for another colour space (ICC.1, 7.2.6)."""
@@ -193,9 +195,12 @@ def _as_bytes(value: Any, name: str) -> bytes:
 def _captions(segments: tuple[Segment, ...]) -> Iterator[Segment]:
     for marker, body in segments:
         if marker == APP13 and body.startswith(_PHOTOSHOP) and _IPTC in body:
-            resource = body[body.index(_IPTC) :]
-            size = int.from_bytes(resource[8:12])
-            yield APP13, _PHOTOSHOP + resource[: 12 + size + size % 2]
+            resource = body[body.index(_IPTC) + len(_IPTC) :]
+            yield iptc_segment(resource[4 : 4 + int.from_bytes(resource[:4])])
+
+
+def iptc_segment(records: bytes) -> Segment:
+    return APP13, _PHOTOSHOP + _IPTC + len(records).to_bytes(4) + records + bytes(len(records) % 2)
 
 
 def _parts(data: bytes, size: int) -> list[bytes]:

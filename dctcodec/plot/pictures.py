@@ -52,7 +52,8 @@ def heat_maps(trip: dc.Roundtrip) -> Figure:
 def _show(axes: Axes, title: str, picture: Any) -> None:
     if isinstance(picture, str | os.PathLike):
         raise TypeError("a picture is an array or a Pillow image: use dc.decode or Image.open")
-    if isinstance(picture, Image.Image) and picture.mode != "F":
+    # Pillow holds plain numbers in these two modes, but opens 16-bit files in "I" too.
+    if isinstance(picture, Image.Image) and (picture.format or picture.mode not in ("F", "I")):
         picture = read_image(picture, "RGB", "HWC", "white").array
     pixels = np.rint(np.asarray(picture)).clip(0, 255).astype(np.uint8)
     axes.imshow(pixels, "gray", vmin=0, vmax=255, interpolation="nearest")

@@ -40,9 +40,11 @@ def numbers(x: Any, needs_integers: str = "") -> Array:
 
 def check_whole_tiles(x: Array) -> None:
     if len(x.shape) < 2 or x.shape[-1] % 8 or x.shape[-2] % 8:
+        has_channels = x.ndim > 2 and x.shape[-1] <= 4
         raise ValueError(
             f"the last two axes must be multiples of 8, but the shape is {x.shape}: "
-            "tile() pads a plane and cuts it into blocks"
+            + "take one channel, or move the channels first; " * has_channels
+            + "tile() pads a plane and cuts it into blocks"
         )
 
 

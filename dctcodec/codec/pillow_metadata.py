@@ -1,0 +1,111 @@
+"""A Pillow image's metadata, from wherever its format keeps it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from dctcodec.jpeg import exif
+from dctcodec.jpeg.frame import Segment
+from dctcodec.jpeg.metadata import PER_CENTIMETRE, Metadata, iptc_segment
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+# A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
+_CAPTIONS = 270, 271, 272, 274, 305, 306, 315
+_GPS_TAGS = range(32)
+_IPTC, _PROFILE = 0x83BB, 0x8773
+_BYTES = 7  # a type of field
+_DIRECTORIES = 0x8769, 0x8825, 0xA005  # EXIF's own, GPS and interoperability
+
+
+def metadata_of(image: Image.Image) -> Metadata:
+    metadata = _with_current_exif(_stated_metadata(image), image)
+    # `crop`, `filter` and the like give an image with no format, but with the original's previews.
+    if image.format is None and (metadata.exif or metadata.xmp):
+        return metadata.edited(metadata.orientation, image.size, transposed=False, cropped=True)
+    return metadata
+
+
+def _stated_metadata(image: Image.Image) -> Metadata:
+    def as_bytes(key: str) -> bytes | None:
+        value = image.info.get(key)
+        value = value.encode() if isinstance(value, str) else value
+        return value if isinstance(value, bytes) else None
+
+    block, comment = as_bytes("exif"), as_bytes("comment") or as_bytes("Comment")
+    return Metadata(
+        exif=block,
+        icc_profile=as_bytes("icc_profile"),
+        xmp=as_bytes("xmp") or _from_raw_profile(image.info.get("Raw profile type xmp", "")),
+        dpi=_stated_dpi(image, block),
+        comments=(comment,) if comment else (),
+        others=tuple(_tiff_iptc(image)),
+        per_centimetre=image.info.get("jfif_unit") == PER_CENTIMETRE,
+    ).alone()
+
+
+def _tiff_iptc(image: Image.Image) -> Iterator[Segment]:
+    tags: Any = getattr(image, "tag_v2", {})
+    if _IPTC in tags:
+        tags.tagtype[_IPTC] = _BYTES  # files call it numbers, of which Pillow would keep the first
+        if isinstance(records := tags[_IPTC], bytes):
+            yield iptc_segment(records)
+
+
+def _from_raw_profile(text: str) -> bytes | None:
+    """ImageMagick's way to store a block in a PNG: its name, its length and hexadecimal digits."""
+    with suppress(ValueError):
+        return bytes.fromhex("".join(text.split()[2:])) or None
+    return None
+
+
+def _stated_dpi(image: Image.Image, block: bytes | None) -> tuple[float, float] | None:
+    """Where a file states none, Pillow makes up 72 for a JPEG with EXIF, and 1 for a TIFF."""
+    dpi, unit = image.info.get("dpi"), image.info.get("jfif_unit")
+    if unit is None and block and dpi == (72, 72):
+        dpi = exif.density(block)
+    return dpi if dpi and unit != 0 and all(1 < dots <= 65535 for dots in dpi) else None
+
+
+def _with_current_exif(metadata: Metadata, image: Image.Image) -> Metadata:
+    """Formats keep the orientation in many places, and Pillow's verdict takes in later edits."""
+    try:
+        fields = image.getexif()
+        orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
+        if orientation == metadata.orientation and (metadata.exif or not fields):
+            return metadata
+        block = _packed(fields)
+    except Exception:  # Pillow raises errors of every kind for damaged fields
+        return metadata
+    if not metadata.exif:
+        block = exif.rewrite_exif(block, None, _describes_picture)
+    return replace(
+        metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
+    )
+
+
+def _packed(fields: Image.Exif) -> bytes:
+    """Pillow reads text as Latin-1, but writes only ASCII unless it is given bytes."""
+
+    def exact(tag: int, directory: Mapping[int, Any]) -> Any:
+        if isinstance(value := directory[tag], str):
+            return value.encode("latin-1" if max(value, default="") <= "\xff" else "utf-8")
+        if tag not in _DIRECTORIES:
+            return value
+        inner = value if isinstance(value, dict) else fields.get_ifd(tag)
+        return {each: exact(each, inner) for each in inner}
+
+    copy = type(fields)()
+    copy.endian = fields.endian
+    copy.update({tag: exact(tag, fields) for tag in fields if tag != _IPTC})
+    return copy.tobytes()
+
+
+def _describes_picture(tag: int, field: exif.Field) -> bool:
+    """A TIFF's other fields say how it is stored, or hold layers that it does not show."""
+    is_about_picture = tag in _CAPTIONS or tag in _GPS_TAGS or (tag > 0x8000 and tag != _PROFILE)
+    return is_about_picture and exif.shows_nothing(tag, field)
