@@ -76,15 +76,15 @@ def mean_error(
             totals = sums.reshape(-1, plan.parts.each).sum(1, _total_type(plan.samples))
             return _values(totals, plan.samples // len(totals), peak)
         sums, counts, blocks = _part_errors(queue, a, b, mask, by, luma, peak)
-        pixels = int(counts.sum())
+        pixels = math.prod(nhwc(a.shape)[:3]) if mask is None else int(counts.sum())
         if not pixels:
             raise ValueError("the mask selects no pixels")
-        error = _mean(sums, pixels * len(sums))
+        totals = np.add.reduce(sums, (0, 2) if by == "image" else (1, 2), _total_type(a.size))
+        error = _mean(totals, pixels * len(sums))
         if blocks is not None:
             return blocks
         if by is None:
             return _value(error, peak)
-        totals = sums.sum((1, 2) if by == "channel" else (0, 2), _total_type(a.size))
         return _values(totals, pixels if by == "channel" else counts.sum(1) * len(sums), peak)
 
 

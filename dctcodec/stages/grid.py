@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry
-from dctcodec.backends import Kernel, Queue, choose
+from dctcodec.backends import Kernel, Queue, choose, cuda_backend
+from dctcodec.backends.plan import Launch, Plan, stand_in_address
 from dctcodec.errors import LimitError
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import ELEMENT_TYPES, deliver, spoils
@@ -91,6 +92,8 @@ class Stage:
         """The result, where `x` lives. `out` lives there too."""
         on_gpu = isinstance(x, DeviceArray)
         chosen = choose(backend, on_gpu)
+        if isinstance(x, DeviceArray) and out is None and not table and not self.refusal:
+            return cuda_backend().make(_plan(self, geometry(x), shape, dtype, cell), b"", (x,))
         if out is not None and not _is_writable_in_place(out, x, chosen.name):
             return _assign(out, self(x, shape, dtype, backend, None, table, cell))
         with chosen.queue() as queue:
@@ -102,19 +105,24 @@ class Stage:
             return deliver(queue, out, on_gpu)
 
     def _run(self, queue: Queue, x: Array, out: Array, table: int, cell: tuple[int, int]) -> None:
-        thread_blocks, grid = _grid(self, geometry(x), geometry(out))
         flag = 0
         if self.refusal:
             refused = queue.mailbox(1)
             refused[0], flag = False, address(refused)
-        job = self.kernel.parameters.pack_in_order(
-            address(x), address(out), flag, table, self.inverse, *cell, grid
-        )
-        queue.run(self.kernel, thread_blocks, job)
+        queue.run(*self.launch(x, out, cell, flag, table))
         if self.refusal:
             queue.wait()
             if refused[0]:
                 raise ValueError(self.refusal)
+
+    def launch(
+        self, x: Array, out: Array, cell: tuple[int, int], flag: int = 0, table: int = 0
+    ) -> Launch:
+        thread_blocks, grid = _grid(self, geometry(x), geometry(out))
+        job = self.kernel.parameters.pack_in_order(
+            address(x), address(out), flag, table, self.inverse, *cell, grid
+        )
+        return self.kernel, thread_blocks, job
 
 
 def tile_kernel(name: str, source: str = "tile_stages") -> Kernel:
@@ -123,6 +131,16 @@ def tile_kernel(name: str, source: str = "tile_stages") -> Kernel:
 
 COPY = tile_kernel("copy_tiles")
 COPY_PLANES = Stage(COPY)
+
+
+@lru_cache(maxsize=256)
+def _plan(
+    stage: Stage, x: Geometry, shape: Shape, dtype: np.dtype[Any], cell: tuple[int, int]
+) -> Plan:
+    """For the direct way from a GPU array to a new one."""
+    source = DeviceArray(stand_in_address(0), x[0], x[2], x[1])
+    target = DeviceArray(stand_in_address(1), shape, dtype)
+    return Plan(stage.launch(source, target, cell), [source, target])
 
 
 @lru_cache(maxsize=256)  # working this out takes as long as a launch
