@@ -48,6 +48,7 @@ _WARPS = {
 }
 _MANY_IMAGES = 64  # as rows, they fill all but a few of their 8x8 blocks
 _NARROW = 128  # bytes across a channel; a CPU reads wider images faster one at a time
+_SHORT_ROW, _MANY_ROWS = 640, 65536  # in bytes, and enough to outweigh a slower call
 _LEAST_TASKS = 2  # for each warp, to pay for its setting up
 # Whole waves of thread blocks on a large GPU, and few enough to add up in a microsecond.
 _MOST_PARTS = {_TOTAL_ERROR: 1056, _ERROR_PARTS: 1320}
@@ -68,7 +69,8 @@ def mean_error(
     with choose(backend, on_device(a, b, mask)).queue() as queue:
         a, b = queue.read(a), queue.read(b)
         is_plain = mask is None and by in (None, "image") and not luma
-        if is_plain and (plan := _plan_rows(a.shape, a.strides, b.strides, a.dtype, bool(by))):
+        plan = is_plain and _plan_rows(a.shape, a.strides, b.strides, a.dtype, bool(by))
+        if plan and not (queue.is_wide and plan.idles_warps):
             sums = _row_errors(queue, a, b, plan)
             error = _mean(sums, plan.samples)
             if by is None:
@@ -138,6 +140,7 @@ class _RowPlan(NamedTuple):
     samples: int
     pieces: int  # of each whole
     pieces_in_row: int
+    idles_warps: bool  # so that a GPU is quicker with ErrorParts
 
 
 @remembered
@@ -156,7 +159,8 @@ def _plan_rows(
     pieces = images * height * pieces_in_row // wholes
     layouts = layout(shape, a, dtype), layout(shape, b, dtype)
     parts = _plan_parts(_TOTAL_ERROR, wholes, pieces)
-    return _RowPlan(layouts, parts, samples, pieces, pieces_in_row)
+    idles_warps = pieces >= _MANY_ROWS and width * channels * size < _SHORT_ROW
+    return _RowPlan(layouts, parts, samples, pieces, pieces_in_row, idles_warps)
 
 
 def _is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
@@ -171,7 +175,7 @@ def _is_dense(shape: Shape, strides: Shape, itemsize: int) -> bool:
 
 def _row_errors(queue: Queue, a: Array, b: Array, plan: _RowPlan) -> NDArray[Any]:
     """Partial sums of the squared error of two images with packed rows."""
-    (first, second), parts, _, pieces, pieces_in_row = plan
+    (first, second), parts, _, pieces, pieces_in_row, _ = plan
     sums = queue.mailbox(8 * parts.in_all).view(SUM_TYPES[a.dtype])
     parameters = _TOTAL_ERROR.parameters.pack_in_order(
         tensor_at(a, first),

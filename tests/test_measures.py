@@ -337,3 +337,11 @@ RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(("images", "kernel"), [(3, "total_error"), (2048, "error_parts")])
+def test_many_short_rows_are_not_given_a_warp_each(launched, images, kernel):
+    pair = np.random.default_rng(0).integers(0, 256, (2, images, 36, 12, 3), np.uint8)
+    a, b = pair[:, :, 2:-2, 2:-2]
+    assert dc.mse(a, b, backend="cuda") == np.mean((a.astype(float) - b) ** 2)
+    assert launched == [kernel]
