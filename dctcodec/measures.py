@@ -191,7 +191,7 @@ def _data_range(image: Array, given: float | None) -> float:
         if image.dtype not in _RANGES:
             raise ValueError(f"{image.dtype} images need data_range=, such as 1.0 or 255")
         return _RANGES[image.dtype]
-    if getattr(given, "ndim", 0):
+    if not isinstance(given, (int, float)) and np.ndim(given):
         raise TypeError("data_range must be one number: a mask goes in mask=")
     if not 0 < given < math.inf:
         raise ValueError(f"data_range must be positive and finite, not {given}")

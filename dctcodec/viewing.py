@@ -28,6 +28,8 @@ def open_image(data: bytes) -> Image.Image:
         raise ValueError("this is not an image in a format that Pillow reads") from None
     check_first_picture(image, data)
     if (frames := _count_pictures(image)) > 1:
+        if image.format == "PSD":  # whose merged picture may have been saved blank
+            raise ValueError("this Photoshop file has layers: flatten it, or export it as PNG")
         raise ValueError(f"this has {frames} frames or pages, not one; extract the one to use")
     image.load()
     return image

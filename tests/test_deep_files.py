@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from command import records, run
+from command import load, records, run
 from PIL import Image
 
 import dctcodec as dc
@@ -79,9 +79,9 @@ def test_deep_transparency_is_never_dropped():
 def test_deep_grey_is_taken_as_pillow_and_numpy_give_it():
     tifffile.imwrite("a.tif", GREY, byteorder=">")
     Image.fromarray(GREY).save("a.pgm")
-    big_endian = np.asarray(Image.open("a.tif"))
+    big_endian = np.asarray(load("a.tif"))
     assert not big_endian.dtype.isnative
-    for image in big_endian, Image.open("a.tif"), Image.open("a.pgm"):
+    for image in big_endian, load("a.tif"), load("a.pgm"):
         assert dc.psnr(image, Image.fromarray(GREY)) == math.inf
         assert np.array_equal(dc.ops.decimate(image, 1, 1), GREY)
         assert_psnr(image, GREY, at_least=math.inf)

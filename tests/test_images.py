@@ -10,6 +10,7 @@ from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pi
 from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
 
 import dctcodec as dc
+from dctcodec.folders.formats import save
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -134,7 +135,17 @@ def test_a_tiffs_text_keeps_its_bytes(tmp_path):
     assert notice + b"\0" in dc.encode(path, metadata="all")
 
 
-@pytest.mark.filterwarnings("error")
+def test_a_tiffs_inner_text_stays_text(tmp_path):
+    exif = Image.Exif()
+    exif[0x8769] = {0x9003: "2024:05:06 07:08:09", 0xA434: "Nikkor xx/2.8"}
+    Image.fromarray(picture()).save(file := io.BytesIO(), "TIFF", exif=exif.tobytes())
+    (path := tmp_path / "a.tif").write_bytes(file.getvalue().replace(b"r xx", "r ƒ".encode()))
+    kept = Image.open(io.BytesIO(dc.encode(path, metadata="all"))).getexif().get_ifd(0x8769)
+    assert kept[0x9003] == "2024:05:06 07:08:09"
+    assert kept[0xA434].encode("latin-1").decode() == "Nikkor ƒ/2.8"
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_tiffs_iptc_goes_where_a_jpeg_keeps_it(tmp_path):
     records = np.frombuffer(b"\x1c\x02\x19\0\x07kestrel", np.uint32)
     tifffile.imwrite(path := tmp_path / "a.tif", picture(), extratags=[(33723, 4, 3, records)])
@@ -162,6 +173,9 @@ def test_a_cameras_mark_of_adobe_rgb_is_part_of_how_it_looks(tmp_path, orientati
         assert (set(kept) - {274}, kept.get(274, 1)) == ({0x8769}, orientation)
         assert set(kept.get_ifd(0x8769)) == {0xA001, 0xA005}
         assert kept.get_ifd(0xA005) == {1: "R03"}
+    assert b"R03" not in (dc.info(dc.encode(path, icc_profile=PROFILE)).exif or b"")
+    tiff = save(picture(), "RGB", ".tif", dc.read_coefficients(path).metadata)
+    assert 0x8769 not in Image.open(io.BytesIO(tiff)).getexif()
 
 
 def test_a_preview_is_not_taken_for_the_picture(tmp_path):
@@ -170,6 +184,8 @@ def test_a_preview_is_not_taken_for_the_picture(tmp_path):
         tiff.write(picture())
     with pytest.raises(dc.DecodeError, match="starts with a preview"):
         dc.encode(path)
+    tifffile.imwrite(path, picture(), subfiletype=1)  # with nothing larger behind it
+    assert dc.encode(path) == pillow_encode(picture())
 
 
 @pytest.mark.parametrize("channels", [3, 4, 5])

@@ -1,5 +1,6 @@
 """Works through a batch in slices, so that memory is bounded and Python overlaps with the GPU."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -68,7 +69,7 @@ class Pipeline[Item: Sized, Result]:
 
     def stream(self, sources: Iterable[Any], on_error: str, batch_size: int) -> Iterator[Any]:
         _check(sources, on_error)
-        whole_number("batch_size", batch_size, 1, 1 << 31)
+        whole_number("batch_size", batch_size, 1, sys.maxsize)
 
         def results(remaining: Iterator[Any], index: int = 0) -> Iterator[Any]:
             while done := self.batch(islice(remaining, batch_size), "return"):

@@ -179,6 +179,8 @@ class _Encoder:
     def _start(self, found: Metadata, mode: str) -> bytes:
         if mode == "RGB" and self.dpi:
             raise ValueError("dpi cannot go with keep_rgb: its JFIF segment would mean YCbCr")
+        if self.icc_profile:  # first, since it outranks a camera's mark of Adobe RGB
+            found = replace(found, icc_profile=self._given["icc_profile"])
         kept = {"all": found, "appearance": found.appearance(), "none": NO_METADATA}[self.metadata]
         merged = replace(kept.fitted(mode), **self._given)
         if merged.orientation < kept.orientation and not stated_orientation(merged.exif):

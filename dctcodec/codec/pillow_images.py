@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
-_SUBFILE_TYPE, _REDUCED = 254, 1
+_SUBFILES, _SUBFILE_TYPE, _REDUCED = 330, 254, 1
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def reading(name: str) -> Iterator[None]:
 
 def check_first_picture(image: Image.Image, file: bytes) -> None:
     """Refuses files in which what Pillow would give is not the picture."""
-    if is_preview(image):
+    if is_preview(image) and (_SUBFILES in image.getexif() or getattr(image, "n_frames", 1) > 1):
         raise ValueError("this starts with a preview, as raw files do: export the full picture")
     # Pillow scrambles such a file, or takes a saved selection for transparency.
     if image.format == "PSD" and int.from_bytes(file[12:14]) > len(image.mode.removesuffix("A")):

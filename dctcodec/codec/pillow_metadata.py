@@ -89,20 +89,22 @@ def _with_current_exif(metadata: Metadata, image: Image.Image) -> Metadata:
 
 
 def _packed(fields: Image.Exif) -> bytes:
-    """Pillow reads text as Latin-1, but writes only ASCII unless it is given bytes."""
+    """Pillow reads text as Latin-1 but writes only ASCII, so other text is put back afterwards."""
+    texts = {}
 
-    def exact(tag: int, directory: Mapping[int, Any]) -> Any:
-        if isinstance(value := directory[tag], str):
-            return value.encode("latin-1" if max(value, default="") <= "\xff" else "utf-8")
+    def copied(tag: int, directory: Mapping[int, Any]) -> Any:
+        if isinstance(value := directory[tag], str) and not value.isascii():
+            texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
         if tag not in _DIRECTORIES:
             return value
         inner = value if isinstance(value, dict) else fields.get_ifd(tag)
-        return {each: exact(each, inner) for each in inner}
+        return {each: copied(each, inner) for each in inner}
 
     copy = type(fields)()
     copy.endian = fields.endian
-    copy.update({tag: exact(tag, fields) for tag in fields if tag != _IPTC})
-    return copy.tobytes()
+    copy.update({tag: copied(tag, fields) for tag in fields if tag != _IPTC})
+    block = copy.tobytes()
+    return exif.with_texts(block, texts) if texts else block
 
 
 def _describes_picture(tag: int, field: exif.Field) -> bool:

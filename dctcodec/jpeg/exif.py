@@ -6,7 +6,7 @@ Rewriting EXIF through a library moves its maker notes, whose offsets then point
 import contextlib
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 EXIF_PREFIX = b"Exif\0\0"
@@ -218,6 +218,21 @@ def rewrite_exif(exif: bytes, value: int | None, keep: _Filter = lambda tag, fie
     if value:
         fields[ORIENTATION] = Field(_SHORT, 1, struct.pack(tiff.order + "H", value))
     return _pack(fields, tiff.order) if fields else b""
+
+
+def with_texts(exif: bytes, texts: Mapping[int, bytes]) -> bytes:
+    """A block whose text fields with these tags hold these bytes."""
+
+    def changed(tag: int, field: Field | _Directory) -> Field | _Directory:
+        if isinstance(field, dict):
+            return {inner: changed(inner, field[inner]) for inner in field}
+        if tag not in texts or field.kind not in _STRINGS:
+            return field
+        return Field(field.kind, len(texts[tag]) + 1, texts[tag] + b"\0")
+
+    tiff = _Tiff(exif)
+    main = tiff.fields(tiff.main, lambda tag, field: True)
+    return _pack({tag: changed(tag, main[tag]) for tag in main}, tiff.order)
 
 
 def names_colour_space(tag: int, field: Field) -> bool:

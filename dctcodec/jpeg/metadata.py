@@ -139,7 +139,7 @@ class Metadata:
                 yield APP2, _ICC + bytes([number, len(parts)]) + part
         for marker, body in self.others:
             if not body.startswith(_XMP):
-                yield marker, _within(body, _MOST_BYTES, "a segment")
+                yield marker, _within(body, _MOST_BYTES, "IPTC" if marker == APP13 else "a segment")
         for comment in self.comments:
             yield COM, _within(comment, _MOST_BYTES, "comment")
 
