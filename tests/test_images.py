@@ -1,7 +1,9 @@
 """Any image can be encoded, and still looks the same."""
 
+import gc
 import io
 import struct
+import weakref
 
 import numpy as np
 import pytest
@@ -133,6 +135,17 @@ def test_a_tiffs_text_keeps_its_bytes(tmp_path):
     notice = "© 2026 Zoë 李".encode()
     Image.fromarray(picture()).save(path := tmp_path / "a.tif", tiffinfo={33432: notice})
     assert notice + b"\0" in dc.encode(path, metadata="all")
+
+
+def test_a_tiffs_bytes_do_not_wait_for_the_garbage_collector():
+    Image.fromarray(picture()).save(file := io.BytesIO(), "TIFF", artist="me")
+    gc.disable()
+    try:
+        dc.encode(Image.open(file), metadata="all")
+        file = weakref.ref(file)
+        assert file() is None
+    finally:
+        gc.enable()
 
 
 def test_a_tiffs_inner_text_stays_text(tmp_path):

@@ -90,21 +90,24 @@ def _with_current_exif(metadata: Metadata, image: Image.Image) -> Metadata:
 
 def _packed(fields: Image.Exif) -> bytes:
     """Pillow reads text as Latin-1 but writes only ASCII, so other text is put back afterwards."""
-    texts = {}
-
-    def copied(tag: int, directory: Mapping[int, Any]) -> Any:
-        if isinstance(value := directory[tag], str) and not value.isascii():
-            texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
-        if tag not in _DIRECTORIES:
-            return value
-        inner = value if isinstance(value, dict) else fields.get_ifd(tag)
-        return {each: copied(each, inner) for each in inner}
-
-    copy = type(fields)()
+    copy, texts = type(fields)(), dict[int, bytes]()
     copy.endian = fields.endian
-    copy.update({tag: copied(tag, fields) for tag in fields if tag != _IPTC})
-    block = copy.tobytes()
-    return exif.with_texts(block, texts) if texts else block
+    copy.update(_copied(fields, fields, texts))
+    return exif.with_texts(copy.tobytes(), texts) if texts else copy.tobytes()
+
+
+def _copied(
+    fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
+) -> dict[int, Any]:
+    """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
+    values = {tag: directory[tag] for tag in directory if tag != _IPTC}
+    for tag, value in values.items():
+        if isinstance(value, str) and not value.isascii():
+            texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
+        elif tag in _DIRECTORIES:
+            inner = value if isinstance(value, dict) else fields.get_ifd(tag)
+            values[tag] = _copied(fields, inner, texts)
+    return values
 
 
 def _describes_picture(tag: int, field: exif.Field) -> bool:
