@@ -19,7 +19,7 @@ struct Stretch {
     }
 };
 
-constexpr int LONGEST_STRETCH = 512;
+constexpr int LONGEST_STRETCH = 512;  // that goes through a buffer
 
 template <class T>
 using Buffer = T[4 * LONGEST_STRETCH];
@@ -88,11 +88,14 @@ void operate_on_pixels(const Elementwise& p, int64_t begin, int64_t end) {
     if (!p.b.data) std::fill(b, std::end(b), p.formula.number);
     if (p.mask.data) std::fill(others, std::end(others), 0);
     const bool is_packed = has_packed_rows<Out>(p.out);
+    const bool is_direct =
+        is_packed && !p.mask.data && has_packed_rows<A>(p.a) && p.b.data && has_packed_rows<B>(p.b);
+    const int64_t longest = is_direct ? end - begin : LONGEST_STRETCH;
     Stretch stretch = {};
     stretch.x = begin % p.out.width, stretch.y = begin / p.out.width % p.out.height;
     stretch.image = begin / p.out.width / p.out.height;
     for (; begin < end; begin += stretch.width) {
-        stretch.width = std::min<int64_t>({LONGEST_STRETCH, p.out.width - stretch.x, end - begin});
+        stretch.width = std::min({longest, p.out.width - stretch.x, end - begin});
         const int64_t count = stretch.width * p.out.channels;
         Out* const out = is_packed ? stretch.in<Out>(p.out) : results;
         calculate(p.formula, read(p.a, stretch, a), p.b.data ? read(p.b, stretch, b) : b,
