@@ -61,13 +61,18 @@ INLINE void with_operation(int operation, const Visit& visit) {
     }
 }
 
+template <class Functor>
+INLINE float evaluate(Functor functor, float a, float b, float scale, float offset) {
+    return fmaf(functor(a, b), scale, offset);
+}
+
 // Replaces the values in `a` with the results.
 template <int COUNT>
 INLINE void operate(const Elementwise& p, float (&a)[COUNT], const float (&b)[COUNT]) {
     const float scale = p.formula.scale, offset = p.formula.offset;
     with_operation(p.formula.operation, [&](auto functor) __attribute__((always_inline)) {
 #pragma unroll
-        for (int i = 0; i < COUNT; ++i) a[i] = fmaf(functor(a[i], b[i]), scale, offset);
+        for (int i = 0; i < COUNT; ++i) a[i] = evaluate(functor, a[i], b[i], scale, offset);
     });
 }
 
@@ -88,8 +93,4 @@ struct OperandRows {
           b(row_start(p.b, image, y)),
           mask(row_start(p.mask, image, y)),
           out(row_start(p.out, image, y)) {}
-
-    INLINE bool allows(const Elementwise& p, int i) const {
-        return mask[place_of(i, p.mask.channels).x * p.mask.column_stride];
-    }
 };

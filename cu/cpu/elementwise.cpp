@@ -62,8 +62,7 @@ VECTORISED void calculate(const Formula formula, const A* a, const B* b, Out* ou
             }
 #pragma GCC ivdep
         for (int64_t i = 0; i < count; ++i)
-            out[i] = to_sample<Out>(
-                fmaf(functor(float(a[i]), float(b[i])), formula.scale, formula.offset));
+            out[i] = to_sample<Out>(evaluate(functor, a[i], b[i], formula.scale, formula.offset));
     });
 }
 

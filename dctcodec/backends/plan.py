@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from dctcodec.arrays import DeviceArray
+from dctcodec.arrays import DeviceArray, Geometry
 from dctcodec.backends.base import Kernel, Queue
 from dctcodec.backends.pool import size_class
 
@@ -20,6 +20,11 @@ _ZONE_ZERO = 0xFF51 * _ZONE + _ZONE // 2
 def stand_in_address(number: int) -> int:
     """For one of a plan's inputs, or its target, which comes after them."""
     return _ZONE_ZERO + number * _ZONE
+
+
+def stand_in(array: Geometry, number: int = 0) -> DeviceArray:
+    shape, strides, dtype = array
+    return DeviceArray(stand_in_address(number), shape, dtype, strides)
 
 
 SCRATCH = stand_in_address(-1)  # its true address goes last, after the arrays'

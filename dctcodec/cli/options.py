@@ -9,7 +9,7 @@ import click
 
 from dctcodec.backends.host import set_threads
 from dctcodec.cli.printing import count
-from dctcodec.jpeg.exif import EXIF_PREFIX
+from dctcodec.jpeg.exif import TIFF_HEADER
 
 type Command = Callable[..., Any]
 
@@ -53,7 +53,7 @@ def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], objec
 
 
 def exif_block(data: bytes) -> bytes:
-    if data and not data.removeprefix(EXIF_PREFIX).startswith((b"II*\0", b"MM\0*")):
+    if data and not TIFF_HEADER.match(data):
         raise click.BadParameter("the file must hold an EXIF block alone, with its TIFF header")
     return data
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Protocol
 
-from dctcodec.codec.checks import whole_number
+from dctcodec.checks import whole_number
 from dctcodec.errors import Error
 
 SLICE_PIXELS = 1 << 24

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dctcodec import _native
 from dctcodec.arrays import Array, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
-from dctcodec.codec.checks import one_of, whole_number
+from dctcodec.checks import one_of, whole_number
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_decode import BlockReader
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing

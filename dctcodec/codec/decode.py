@@ -8,9 +8,9 @@ import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, as_array
 from dctcodec.backends import Queue, choose
+from dctcodec.checks import one_of
 from dctcodec.codec.batches import Pipeline, Work
 from dctcodec.codec.canvas import Canvas, Hwc, as_stored
-from dctcodec.codec.checks import one_of
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_decode import BlockReader
 from dctcodec.codec.layout import Blocks

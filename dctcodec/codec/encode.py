@@ -9,9 +9,9 @@ import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, as_array, is_array, on_device
 from dctcodec.backends import choose
+from dctcodec.checks import one_of
 from dctcodec.codec.analyse import analyse
 from dctcodec.codec.batches import Pipeline, Work
-from dctcodec.codec.checks import one_of, whole_number
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
 from dctcodec.codec.images import Colour, read_image
@@ -21,6 +21,7 @@ from dctcodec.jpeg import write
 from dctcodec.jpeg.exif import rewrite_exif, stated_orientation
 from dctcodec.jpeg.frame import LONGEST_SIDE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata, given_fields
+from dctcodec.jpeg.tables import as_quality
 from dctcodec.ops import decimate
 from dctcodec.targets.goals import check_targets, goal_for
 
@@ -132,11 +133,9 @@ class _Encoder:
         one_of("mode", self.mode, (None, "L", "RGB", "YCbCr", "CMYK", "LA", "RGBA"))
         one_of("layout", self.layout, ("HWC", "CHW"))
         one_of("metadata", self.metadata, ("appearance", "all", "none"))
-        if self.quality is not None:
-            whole_number("quality", self.quality, 1, 100)
         self._given = given_fields(self.exif, self.icc_profile, self.xmp, self.dpi, self.comment)
         self._choices = (
-            self.quality,
+            None if self.quality is None else as_quality(self.quality),
             self.subsampling,
             None if self.qtables is None else as_tables(self.qtables),
             bool(self.keep_rgb),

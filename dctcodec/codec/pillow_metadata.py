@@ -17,9 +17,8 @@ if TYPE_CHECKING:
 # A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
 _CAPTIONS = 270, 271, 272, 274, 305, 306, 315
 _GPS_TAGS = range(32)
-_IPTC, _PROFILE = 0x83BB, 0x8773
+_PROFILE = 0x8773
 _BYTES = 7  # a type of field
-_DIRECTORIES = 0x8769, 0x8825, 0xA005  # EXIF's own, GPS and interoperability
 
 
 def metadata_of(image: Image.Image) -> Metadata:
@@ -50,9 +49,9 @@ def _stated_metadata(image: Image.Image) -> Metadata:
 
 def _tiff_iptc(image: Image.Image) -> Iterator[Segment]:
     tags: Any = getattr(image, "tag_v2", {})
-    if _IPTC in tags:
-        tags.tagtype[_IPTC] = _BYTES  # files call it numbers, of which Pillow would keep the first
-        if isinstance(records := tags[_IPTC], bytes):
+    if exif.IPTC in tags:
+        tags.tagtype[exif.IPTC] = _BYTES  # stored as numbers, of which Pillow would keep the first
+        if isinstance(records := tags[exif.IPTC], bytes):
             yield iptc_segment(records)
 
 
@@ -100,11 +99,11 @@ def _copied(
     fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
 ) -> dict[int, Any]:
     """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
-    values = {tag: directory[tag] for tag in directory if tag != _IPTC}
+    values = {tag: directory[tag] for tag in directory if tag != exif.IPTC}
     for tag, value in values.items():
         if isinstance(value, str) and not value.isascii():
             texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
-        elif tag in _DIRECTORIES:
+        elif tag in exif.DIRECTORIES:
             inner = value if isinstance(value, dict) else fields.get_ifd(tag)
             values[tag] = _copied(fields, inner, texts)
     return values

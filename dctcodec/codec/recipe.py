@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dctcodec.codec.checks import whole_number
+from dctcodec.checks import whole_number
 from dctcodec.codec.layout import layout_of
 from dctcodec.jpeg import write
 from dctcodec.jpeg.frame import Component, Components, ScanHeader

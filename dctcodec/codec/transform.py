@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dctcodec.backends import choose
-from dctcodec.codec.checks import one_of, whole_number
+from dctcodec.checks import one_of, whole_number
 from dctcodec.codec.coefficients import (
     Coefficients,
     open_for_coefficients,

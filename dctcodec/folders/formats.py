@@ -1,12 +1,12 @@
 """Writes decoded pictures in lossless formats, with the metadata that each can hold."""
 
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dctcodec.jpeg.exif import orientation_only
 from dctcodec.jpeg.metadata import Metadata
 
 FORMATS = {
@@ -33,8 +33,7 @@ def save(pixels: NDArray[Any], mode: str, suffix: str, metadata: Metadata) -> by
     if suffix in (".webp", ".ppm"):
         image = image.convert("RGB")  # they have no grey, so a grey profile would not fit
     if format == "TIFF":  # a camera's tags would mix with the file's own
-        turn = orientation_only(metadata.orientation) if metadata.orientation > 1 else None
-        metadata = Metadata(turn, metadata.icc_profile, dpi=metadata.dpi)
+        metadata = replace(metadata.orientation_and_profile(), dpi=metadata.dpi)
     text = PngImagePlugin.PngInfo()
     if metadata.xmp:
         text.add_itxt("XML:com.adobe.xmp", metadata.xmp)

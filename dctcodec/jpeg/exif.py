@@ -10,29 +10,27 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 EXIF_PREFIX = b"Exif\0\0"
-ORIENTATION = 0x0112
+ORIENTATION, IPTC = 0x0112, 0x83BB
 ADOBE_RGB = b"R03\0"  # the interoperability index by which cameras mark it, with no profile
 
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 0x011A, 0x011B, 0x0128
 _DOTS_PER_INCH: dict[float | None, float] = {None: 1, 2: 1, 3: 2.54}  # for each unit
-_EXIF_DIRECTORY, _INTEROPERABILITY, _COLOUR_SPACE = 0x8769, 0xA005, 0xA001
+_EXIF_DIRECTORY, _GPS, _INTEROPERABILITY, _COLOUR_SPACE = 0x8769, 0x8825, 0xA005, 0xA001
 _PIXEL_WIDTH, _PIXEL_HEIGHT = 0xA002, 0xA003
 _THUMBNAIL, _THUMBNAIL_SIZE = 0x0201, 0x0202
 # The maker note, XMP, and Photoshop's resources and layers.
 _MAY_HOLD_PREVIEWS = 0x927C, 0x02BC, 0x8649, 0x935C
-_SUBDIRECTORIES = {
-    0: (_EXIF_DIRECTORY, 0x8825),  # and GPS
-    _EXIF_DIRECTORY: (_INTEROPERABILITY,),
-}
+_SUBDIRECTORIES = {0: (_EXIF_DIRECTORY, _GPS), _EXIF_DIRECTORY: (_INTEROPERABILITY,)}
+DIRECTORIES = _EXIF_DIRECTORY, _GPS, _INTEROPERABILITY
 _PICTURE_POINTERS = 0x0111, 0x0117, 0x014A, _THUMBNAIL, _THUMBNAIL_SIZE
 # Text that is stored as bytes: two GPS notes, IPTC, the user's comment, the device's settings, and
 # Windows' title, comment, author, keywords and subject.
-_TEXTS = 0x001B, 0x001C, 0x83BB, 0x9286, 0xA40B, *range(0x9C9B, 0x9CA0)
+_TEXTS = 0x001B, 0x001C, IPTC, 0x9286, 0xA40B, *range(0x9C9B, 0x9CA0)
 _PICTURE_START = re.compile(rb"\xff\xd8\xff|\x89PNG")
 _BYTES, _STRINGS, _SHORT, _LONG = (1, 7), (2, 129), 3, 4
 _VALUE_SIZES = {**dict(enumerate((1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8), 1)), 129: 1}  # of each kind
 _INTEGERS, _RATIONAL = {3: "H", 4: "I", 8: "h", 9: "i"}, 5
-_TIFF_HEADER = re.compile(rb"(?:Exif\0\0)*((II|MM)(\*\0|\0\*))")
+TIFF_HEADER = re.compile(rb"(?:Exif\0\0)*((II|MM)(\*\0|\0\*))")
 
 _XMP_ORIENTATION = re.compile(rb'tiff:Orientation(?:="|>)([0-9])')
 _XMP_ORIENTATIONS = re.compile(rb"""(tiff:Orientation(?:=["']|>))[0-9]""")
@@ -67,7 +65,7 @@ class _Tiff:
     """The directories in an EXIF block. Any damage raises struct.error."""
 
     def __init__(self, exif: bytes) -> None:
-        if not (header := _TIFF_HEADER.match(exif)):
+        if not (header := TIFF_HEADER.match(exif)):
             raise struct.error("it has no TIFF header")
         self.start, self.order = header.start(1), "<" if header[2] == b"II" else ">"
         self.data = bytearray(exif)

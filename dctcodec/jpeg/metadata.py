@@ -94,10 +94,14 @@ class Metadata:
 
     def appearance(self) -> "Metadata":
         """Only what decides how the picture looks."""
-        turn = self.orientation if self.orientation > 1 else None
         if self.exif and not self.icc_profile and exif.ADOBE_RGB in self.exif:
+            turn = self.orientation if self.orientation > 1 else None
             return Metadata(exif.rewrite_exif(self.exif, turn, exif.names_colour_space) or None)
-        return Metadata(exif.orientation_only(turn) if turn else None, self.icc_profile)
+        return self.orientation_and_profile()
+
+    def orientation_and_profile(self) -> "Metadata":
+        turned = exif.orientation_only(self.orientation) if self.orientation > 1 else None
+        return Metadata(turned, self.icc_profile)
 
     def fitted(self, mode: str) -> Self:
         """Without an ICC profile that is for another colour space (ICC.1, 7.2.6)."""

@@ -1,10 +1,11 @@
 """The zig-zag order, and the example tables of ITU-T T.81 Annex K that most files use."""
 
 from collections.abc import Sequence
-from operator import index
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from dctcodec.checks import whole_number
 
 
 def _zigzag_rank(position: int) -> tuple[int, int]:
@@ -35,6 +36,10 @@ CHROMA_STEPS = (
 )
 
 
+def as_quality(value: object) -> int:
+    return whole_number("quality", value, 1, 100)
+
+
 def quant_table(quality: int, chroma: bool = False) -> NDArray[np.uint16]:
     """The 8x8 quantisation steps that Pillow uses at a quality from 1 to 100."""
     return scale_steps(CHROMA_STEPS if chroma else LUMA_STEPS, quality)
@@ -42,11 +47,8 @@ def quant_table(quality: int, chroma: bool = False) -> NDArray[np.uint16]:
 
 def scale_steps(steps: ArrayLike, quality: int) -> NDArray[np.uint16]:
     """Steps that stand for quality 50, at another quality."""
-    if isinstance(quality, bool) or not isinstance(quality, int | np.integer):
-        raise TypeError(f"quality must be a whole number from 1 to 100, not {quality!r}")
-    if not 1 <= quality <= 100:
-        raise ValueError(f"quality must be from 1 to 100, not {quality}")
-    percent = 5000 // index(quality) if quality < 50 else 200 - 2 * index(quality)
+    quality = as_quality(quality)
+    percent = 5000 // quality if quality < 50 else 200 - 2 * quality
     return ((np.asarray(steps, np.int64) * percent + 50) // 100).clip(1, 255).astype(np.uint16)
 
 

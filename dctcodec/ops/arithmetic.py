@@ -10,12 +10,12 @@ from numpy.typing import DTypeLike
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, is_array, on_device
 from dctcodec.backends import Queue, choose, cuda_backend
-from dctcodec.backends.plan import Plan
+from dctcodec.backends.plan import Plan, stand_in
 from dctcodec.ops.arithmetic_kernels import plan_elementwise
 from dctcodec.ops.decimation import copy_packed
 from dctcodec.ops.images import NUMBERS, as_image, as_number, as_sample_type, look_up
 from dctcodec.ops.planes import empty_result
-from dctcodec.ops.plans import GPU_BACKENDS, make, plan_for, run, stand_in
+from dctcodec.ops.plans import GPU_BACKENDS, make, plan_for, run
 from dctcodec.structs import Struct, enumeration
 from dctcodec.tensors import deliver, is_transposed, read_mask, spoils, transposed
 

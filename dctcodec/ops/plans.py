@@ -10,7 +10,7 @@ import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry, on_device
 from dctcodec.backends import Queue, choose, cuda_backend
-from dctcodec.backends.plan import Launch, Launches, Plan, stand_in_address
+from dctcodec.backends.plan import Launch, Launches, Plan, stand_in
 from dctcodec.ops.images import LONGEST_SIDE, Size, resized_shape
 from dctcodec.ops.planes import as_planes, empty_result, has_even_planes, is_planar, result_strides
 from dctcodec.tensors import is_transposed, nhwc, remembered, transposed
@@ -35,11 +35,6 @@ def plan_for(planner: Planner, settings: Settings, *arrays: Geometry) -> Plan:
     if is_planar(inputs[0]) and is_planar(target) and all(map(has_even_planes, given)):
         seen = list(map(as_planes, given))
     return Plan(planner(*settings, *seen), given)
-
-
-def stand_in(array: Geometry, number: int = 0) -> DeviceArray:
-    shape, strides, dtype = array
-    return DeviceArray(stand_in_address(number), shape, dtype, strides)
 
 
 def run(

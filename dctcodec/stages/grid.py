@@ -12,7 +12,7 @@ import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray, Geometry, Shape, address, geometry
 from dctcodec.backends import Kernel, Queue, choose, cuda_backend
-from dctcodec.backends.plan import Launch, Plan, stand_in_address
+from dctcodec.backends.plan import Launch, Plan, stand_in
 from dctcodec.errors import LimitError
 from dctcodec.structs import Struct, constant
 from dctcodec.tensors import ELEMENT_TYPES, deliver, spoils
@@ -138,8 +138,7 @@ def _plan(
     stage: Stage, x: Geometry, shape: Shape, dtype: np.dtype[Any], cell: tuple[int, int]
 ) -> Plan:
     """For the direct way from a GPU array to a new one."""
-    source = DeviceArray(stand_in_address(0), x[0], x[2], x[1])
-    target = DeviceArray(stand_in_address(1), shape, dtype)
+    source, target = stand_in(x), stand_in((shape, (), dtype), 1)
     return Plan(stage.launch(source, target, cell), [source, target])
 
 

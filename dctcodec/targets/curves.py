@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dctcodec.codec.checks import one_of, whole_number
+from dctcodec.checks import one_of, whole_number
 from dctcodec.codec.decode import decode
 from dctcodec.codec.encode import encode
 from dctcodec.codec.images import Colour, Pixels, read_image

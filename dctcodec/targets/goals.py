@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple, Self
 
-from dctcodec.codec.checks import whole_number
+from dctcodec.checks import whole_number
 
 _PEAK = 20 * math.log10(255)
 
