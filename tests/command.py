@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 from click.testing import CliRunner
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 from dctcodec.cli import cli
 
 ROOT = Path(__file__).parent.parent
 PROCESS = [sys.executable, "-m", "dctcodec"]
 PHOTO = Image.fromarray(np.asarray(Image.open(ROOT / "images/coffee.png"))[100:164, 200:296])
+MAKE, ORIENTATION = 0x010F, 0x0112
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+XMP = b'<x:xmpmeta><rdf:Description tiff:Orientation="6" dc:creator="Ada"/></x:xmpmeta>'
 
 
 def run(line, *more, status=0, input=None):
@@ -50,3 +53,9 @@ def upright(name):
 
 def files_in(folder):
     return sorted(str(p.relative_to(folder)) for p in Path(folder).rglob("*") if not p.is_dir())
+
+
+def camera_file(name="in.jpg"):
+    exif = Image.Exif()
+    exif[MAKE], exif[ORIENTATION] = "Acme", 6
+    return save(name, exif=exif, icc_profile=PROFILE, xmp=XMP, comment="Hello", dpi=(300, 300))
