@@ -138,7 +138,7 @@ def test_metadata_that_cannot_be_held_has_a_remedy():
     run("encode in.webp -o out.jpg --strip")
 
 
-@pytest.mark.parametrize("flag", ["--exif", "--icc-profile"])
+@pytest.mark.parametrize("flag", ["--exif", "--icc-profile", "--xmp"])
 def test_a_picture_is_not_stored_as_metadata(flag):
     camera_file("in.jpg")
     assert "alone" in run(f"encode in.jpg -o out.jpg {flag} in.jpg", status=2).stderr

@@ -4,15 +4,17 @@ import gc
 import io
 import struct
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
 from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
-from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin
+from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin, TiffImagePlugin
 
 import dctcodec as dc
 from dctcodec.folders.formats import save
+from dctcodec.jpeg.metadata import iptc_segment
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -159,6 +161,46 @@ def test_a_tiffs_inner_text_stays_text(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
+def test_edits_to_a_pillow_images_exif_count(tmp_path):
+    exif = Image.Exif()
+    exif.update(
+        {0x013B: "Old", 0x8825: {1: "N"}, 0x8769: {0x829A: TiffImagePlugin.IFDRational(0, 0)}}
+    )
+    stated = exif.tobytes() + b"spare bytes"
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", exif=stated)
+    with Image.open(tmp_path / "a.jpg") as image:
+        assert dc.info(dc.encode(image, metadata="all")).exif == stated
+        del image.getexif()[0x8825]
+        image.getexif()[0x013B] = "New"
+        kept = Image.open(io.BytesIO(dc.encode(image, metadata="all"))).getexif()
+    assert (kept[0x013B], 0x8825 in kept) == ("New", False)
+
+
+def test_a_pillow_jpegs_iptc_carries_over():
+    records = b"\x1c\x02\x19\x00\x03cat"
+    source = dc.read_coefficients(dc.encode(np.zeros((8, 8), np.uint8)))
+    tagged = replace(source, metadata=replace(source.metadata, others=(iptc_segment(records),)))
+    image = Image.open(io.BytesIO(dc.write_coefficients(tagged)))
+    assert records in dc.encode(image, metadata="all")
+    assert records not in dc.encode(image)
+
+
+def test_a_loaded_tiff_needs_no_open_file(tmp_path):
+    image = Image.new("RGB", (8, 8), "red")
+    image.save(tmp_path / "a.tif", tiffinfo={0x83BB: b"\x1c\x02\x19\x00\x03cat"})
+    with Image.open(tmp_path / "a.tif") as closed:
+        closed.load()
+    assert dc.encode(closed) == dc.encode(image)
+
+
+def test_deep_fits_files_are_refused_as_signed(tmp_path):
+    fields = {"SIMPLE": "T", "BITPIX": 16, "NAXIS": 2, "NAXIS1": 8, "NAXIS2": 8, "BZERO": 32768}
+    header = "".join(f"{name:8}= {value:<70}" for name, value in fields.items()) + "END"
+    (tmp_path / "a.fits").write_bytes(header.ljust(2880).encode() + b"\x7f" * 2880)
+    with pytest.raises(ValueError, match="signed"):
+        dc.encode(tmp_path / "a.fits")
+
+
 def test_a_tiffs_iptc_goes_where_a_jpeg_keeps_it(tmp_path):
     records = np.frombuffer(b"\x1c\x02\x19\0\x07kestrel", np.uint32)
     tifffile.imwrite(path := tmp_path / "a.tif", picture(), extratags=[(33723, 4, 3, records)])

@@ -44,7 +44,9 @@ _INTERVAL = click.IntRange(0, 65535)
 @click.option(
     "--icc-profile", type=from_file(options.icc_profile), metavar="FILE", help="Store this profile."
 )
-@click.option("--xmp", type=from_file(), metavar="FILE", help="Store this XMP packet.")
+@click.option(
+    "--xmp", type=from_file(options.xmp_packet), metavar="FILE", help="Store this XMP packet."
+)
 @options.numbers("--dpi", "XxY", "Store this density.")
 @click.option("--comment", type=os.fsencode, metavar="TEXT", help="Store this comment.")
 def command(fit: Size | None, psnr: bool, strip: bool, **keywords: Any) -> None:

@@ -1,6 +1,7 @@
 """The options and value types that several subcommands share."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ def byte_count(text: str) -> int:
     return int(int(whole + fraction) * unit // 10 ** len(fraction))
 
 
-def from_file(parse: Callable[[bytes], object] = bytes) -> Callable[[str], object]:
+def from_file(parse: Callable[[bytes], object]) -> Callable[[str], object]:
     """A type for an option that names a file, and stands for its contents."""
     return lambda name: parse(Path(name).read_bytes())
 
@@ -61,6 +62,12 @@ def exif_block(data: bytes) -> bytes:
 def icc_profile(data: bytes) -> bytes:
     if data and data[36:40] != b"acsp":  # ICC.1, 7.2.9
         raise click.BadParameter("the file must hold an ICC profile alone")
+    return data
+
+
+def xmp_packet(data: bytes) -> bytes:
+    if data and not data.removeprefix(BOM_UTF8).lstrip().startswith(b"<"):
+        raise click.BadParameter("the file must hold an XMP packet alone, as UTF-8")
     return data
 
 

@@ -161,7 +161,7 @@ class _Encoder:
 
     def _plan(self, image: Any, index: int) -> _Picture:
         array, mode, found = read_image(
-            image, self.mode, self.layout, self.background, self.backend
+            image, self.mode, self.layout, self.background, self.backend, self.metadata == "all"
         )
         height, width, _ = array.shape
         if not width * height:

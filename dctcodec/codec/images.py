@@ -35,7 +35,12 @@ class Pixels(NamedTuple):
 
 
 def read_image(
-    image: Any, mode: str | None, layout: str, background: Colour | None, backend: str = "auto"
+    image: Any,
+    mode: str | None,
+    layout: str,
+    background: Colour | None,
+    backend: str = "auto",
+    all_edits: bool = False,
 ) -> Pixels:
     if type(image) is Pixels:
         return image
@@ -44,7 +49,7 @@ def read_image(
     # No one has a Pillow image before its module is whole. Another thread may be importing it.
     pillow = sys.modules.get("PIL.Image")
     if pillow and hasattr(pillow, "Image") and isinstance(image, pillow.Image):
-        return _from_pillow(image, mode, background)
+        return _from_pillow(image, mode, background, all_edits)
     if isinstance(image, bytes | bytearray) or hasattr(image, "read"):
         raise TypeError("an image is an array, a Pillow image or a path: decode the file first")
     array = as_array(image)
@@ -144,7 +149,9 @@ def _from_path(
     return _from_pillow(image, mode, background)
 
 
-def _from_pillow(image: Image.Image, mode: str | None, background: Colour | None) -> Pixels:
+def _from_pillow(
+    image: Image.Image, mode: str | None, background: Colour | None, all_edits: bool = False
+) -> Pixels:
     with reading(getattr(image, "filename", "") or "the image"):
         image.load()  # which turns a TIFF upright, and so comes before its orientation is read
     pixels = _from_array(*samples_of(image), background)
@@ -153,4 +160,4 @@ def _from_pillow(image: Image.Image, mode: str | None, background: Colour | None
 
         whole = Image.frombytes(pixels.mode, image.size, np.asarray(pixels.array).tobytes())
         pixels = _from_array(np.asarray(whole.convert(mode)), mode, None)
-    return pixels._replace(metadata=metadata_of(image))
+    return pixels._replace(metadata=metadata_of(image, all_edits))

@@ -64,7 +64,8 @@ def deep_samples(image: Image.Image) -> NDArray[np.uint16]:
     """An image in one of the "I" modes, from 0 for black to 65535 for white."""
     values = np.asarray(image)
     least = 256 if image.mode == "I" and image.format not in ("PNG", "PPM") else 0
-    if values.size and (values.min() < 0 or not least <= values.max() <= 65535):
+    is_signed = image.format == "FITS"  # which Pillow reads as unsigned
+    if is_signed or (values.size and (values.min() < 0 or not least <= values.max() <= 65535)):
         raise ValueError(
             "the range of this signed or 32-bit image is unclear: make it uint8 or uint16"
         )

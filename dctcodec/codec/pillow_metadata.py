@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dctcodec.jpeg import exif
-from dctcodec.jpeg.frame import Segment
 from dctcodec.jpeg.metadata import PER_CENTIMETRE, Metadata, iptc_segment
 
 if TYPE_CHECKING:
@@ -18,11 +17,13 @@ if TYPE_CHECKING:
 _CAPTIONS = 270, 271, 272, 274, 305, 306, 315
 _GPS_TAGS = range(32)
 _PROFILE = 0x8773
+_IPTC_RESOURCE = 0x0404
 _BYTES = 7  # a type of field
 
 
-def metadata_of(image: Image.Image) -> Metadata:
-    metadata = _with_current_exif(_stated_metadata(image), image)
+def metadata_of(image: Image.Image, all_edits: bool) -> Metadata:
+    """Finding edits to other EXIF fields than the orientation takes about a millisecond."""
+    metadata = _with_current_exif(_stated_metadata(image), image, all_edits)
     # `crop`, `filter` and the like give an image with no format, but with the original's previews.
     if image.format is None and (metadata.exif or metadata.xmp):
         return metadata.edited(metadata.orientation, image.size, transposed=False, cropped=True)
@@ -42,17 +43,20 @@ def _stated_metadata(image: Image.Image) -> Metadata:
         xmp=as_bytes("xmp") or _from_raw_profile(image.info.get("Raw profile type xmp", "")),
         dpi=_stated_dpi(image, block),
         comments=(comment,) if comment else (),
-        others=tuple(_tiff_iptc(image)),
+        others=(iptc_segment(records),) if (records := _iptc(image)) else (),
         per_centimetre=image.info.get("jfif_unit") == PER_CENTIMETRE,
     ).alone()
 
 
-def _tiff_iptc(image: Image.Image) -> Iterator[Segment]:
+def _iptc(image: Image.Image) -> bytes | None:
+    resources = image.info.get("photoshop")  # a PNG may have text of that name
+    records = resources.get(_IPTC_RESOURCE) if isinstance(resources, dict) else None
     tags: Any = getattr(image, "tag_v2", {})
     if exif.IPTC in tags:
         tags.tagtype[exif.IPTC] = _BYTES  # stored as numbers, of which Pillow would keep the first
-        if isinstance(records := tags[exif.IPTC], bytes):
-            yield iptc_segment(records)
+        with suppress(ValueError):  # Pillow reads it only now, and its file may be closed
+            records = tags[exif.IPTC]
+    return records if isinstance(records, bytes) else None
 
 
 def _from_raw_profile(text: str) -> bytes | None:
@@ -70,21 +74,35 @@ def _stated_dpi(image: Image.Image, block: bytes | None) -> tuple[float, float] 
     return dpi if dpi and unit != 0 and all(1 < dots <= 65535 for dots in dpi) else None
 
 
-def _with_current_exif(metadata: Metadata, image: Image.Image) -> Metadata:
+def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) -> Metadata:
     """Formats keep the orientation in many places, and Pillow's verdict takes in later edits."""
     try:
         fields = image.getexif()
         orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
-        if orientation == metadata.orientation and (metadata.exif or not fields):
+        if not metadata.exif:
+            is_stated = not fields
+        else:
+            is_stated = not all_edits or _says_the_same(metadata.exif, fields)
+        if is_stated and orientation == metadata.orientation:
             return metadata
-        block = _packed(fields)
     except Exception:  # Pillow raises errors of every kind for damaged fields
         return metadata
+    try:
+        block = _packed(fields)
+    except Exception:  # the stated block could hold what an edit removed
+        block = exif.orientation_only(orientation) if orientation > 1 else b""
     if not metadata.exif:
         block = exif.rewrite_exif(block, None, _describes_picture)
     return replace(
         metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
     )
+
+
+def _says_the_same(block: bytes, fields: Image.Exif) -> bool:
+    """It compares text, since a fraction of 0/0 does not equal itself."""
+    stated = type(fields)()
+    stated.load(block)
+    return repr(_copied(stated, stated, {})) == repr(_copied(fields, fields, {}))
 
 
 def _packed(fields: Image.Exif) -> bytes:
@@ -99,7 +117,7 @@ def _copied(
     fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
 ) -> dict[int, Any]:
     """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
-    values = {tag: directory[tag] for tag in directory if tag != exif.IPTC}
+    values = {tag: directory[tag] for tag in sorted(directory) if tag != exif.IPTC}
     for tag, value in values.items():
         if isinstance(value, str) and not value.isascii():
             texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
