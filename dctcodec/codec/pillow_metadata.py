@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from dctcodec.codec.colour_spaces import implied_profile
 from dctcodec.jpeg import exif
 from dctcodec.jpeg.metadata import PER_CENTIMETRE, Metadata, iptc_segment
 
@@ -39,7 +40,7 @@ def _stated_metadata(image: Image.Image) -> Metadata:
     block, comment = as_bytes("exif"), as_bytes("comment") or as_bytes("Comment")
     return Metadata(
         exif=block,
-        icc_profile=as_bytes("icc_profile"),
+        icc_profile=as_bytes("icc_profile") or implied_profile(image),
         xmp=as_bytes("xmp") or _from_raw_profile(image.info.get("Raw profile type xmp", "")),
         dpi=_stated_dpi(image, block),
         comments=(comment,) if comment else (),
