@@ -39,6 +39,9 @@ def shown(jpeg, colour):
     [
         pytest.param({"cICP": bytes([12, 13, 0, 1])}, P3_RED, (255, 0, 0), id="Display P3"),
         pytest.param({"cHRM": scaled(*P3_POINTS)}, P3_RED, (255, 0, 0), id="chromaticities"),
+        pytest.param(
+            {"cHRM": scaled(*P3_POINTS), "gAMA": scaled(1 / 2.2)}, (12,) * 3, (4,) * 3, id="2.2"
+        ),
         pytest.param({"gAMA": scaled(1)}, (55, 128, 255), (128, 188, 255), id="linear"),
         pytest.param({"cICP": bytes([9, 8, 0, 1])}, (84, 235, 22), (0, 255, 0), id="BT.2020"),
         # BT.2408 gives the levels of a grey card, which reflects 18%, and of white.
@@ -56,6 +59,12 @@ def test_a_png_looks_the_same_as_a_jpeg(tmp_path, chunks, stored, seen):
 def test_a_grey_png_gets_a_grey_profile(tmp_path):
     with Image.open(save_png(tmp_path / "a.png", "L", gAMA=scaled(1))) as image:
         assert shown(dc.encode(image), 55) == pytest.approx((128,) * 3, abs=1)
+
+
+@pytest.mark.parametrize(("source", "mode", "level"), [("L", "RGB", (55,) * 3), ("RGB", "L", 55)])
+def test_the_profile_suits_the_jpegs_mode(tmp_path, source, mode, level):
+    jpeg = dc.encode(save_png(tmp_path / "a.png", source, gAMA=scaled(1)), mode=mode)
+    assert shown(jpeg, level) == pytest.approx((128,) * 3, abs=1)
 
 
 @pytest.mark.parametrize(

@@ -164,7 +164,11 @@ def test_a_tiffs_inner_text_stays_text(tmp_path):
 def test_edits_to_a_pillow_images_exif_count(tmp_path):
     exif = Image.Exif()
     exif.update(
-        {0x013B: "Old", 0x8825: {1: "N"}, 0x8769: {0x829A: TiffImagePlugin.IFDRational(0, 0)}}
+        {
+            0x013B: "Old",
+            0x8825: {1: "N"},
+            0x8769: {0x829A: TiffImagePlugin.IFDRational(0, 0), 0x927C: b"maker"},
+        }
     )
     stated = exif.tobytes() + b"spare bytes"
     Image.new("RGB", (8, 8)).save(tmp_path / "a.jpg", exif=stated)
@@ -173,7 +177,11 @@ def test_edits_to_a_pillow_images_exif_count(tmp_path):
         del image.getexif()[0x8825]
         image.getexif()[0x013B] = "New"
         kept = Image.open(io.BytesIO(dc.encode(image, metadata="all"))).getexif()
+        image.getexif()[0x013B] = None
+        with pytest.raises(ValueError, match="cannot write the image's EXIF"):
+            dc.encode(image, metadata="all")
     assert (kept[0x013B], 0x8825 in kept) == ("New", False)
+    assert list(kept.get_ifd(0x8769)) == [0x829A]
 
 
 def test_a_pillow_jpegs_iptc_carries_over():

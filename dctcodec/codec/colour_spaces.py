@@ -69,10 +69,10 @@ def note_code_points(image: Image.Image, file: bytes) -> None:
             image.info[_CODES] = tuple(map(ord, *stated))
 
 
-def implied_profile(image: Image.Image) -> bytes | None:
-    """None for sRGB, and for what is close to it."""
+def implied_profile(image: Image.Image, mode: str) -> bytes | None:
+    """For a JPEG in that mode. None for sRGB, and for what is close to it."""
     primaries, curve = _stated_space(image.info)
-    is_grey = image.mode.startswith(("1", "L", "I"))
+    is_grey = mode == "L"
     if curve is _srgb and (is_grey or primaries is _SRGB):
         return None
     return make_profile(curve(np.linspace(0, 1, 256)), None if is_grey else primaries)
@@ -86,7 +86,11 @@ def _stated_space(info: dict[Any, Any]) -> tuple[tuple[float, ...], Curve]:
         return _SRGB, _srgb
     points, gamma = info.get("chromaticity"), info.get("gamma")
     primaries = points if isinstance(points, tuple) and _is_other_gamut(points) else _SRGB
-    if isinstance(gamma, float) and gamma > 0 and abs(2.2 * gamma - 1) > 0.05:
+    if (
+        isinstance(gamma, float)
+        and gamma > 0
+        and (primaries is not _SRGB or abs(2.2 * gamma - 1) > 0.05)
+    ):
         return primaries, _power(1 / gamma)
     return primaries, _srgb
 

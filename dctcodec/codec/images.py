@@ -162,4 +162,4 @@ def _from_pillow(
 
         whole = Image.frombytes(pixels.mode, image.size, np.asarray(pixels.array).tobytes())
         pixels = _from_array(np.asarray(whole.convert(mode)), mode, None)
-    return pixels._replace(metadata=metadata_of(image, all_edits))
+    return pixels._replace(metadata=metadata_of(image, pixels.mode, all_edits))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dctcodec.codec.colour_spaces import implied_profile
+from dctcodec.errors import describe
 from dctcodec.jpeg import exif
 from dctcodec.jpeg.metadata import PER_CENTIMETRE, Metadata, iptc_segment
 
@@ -22,16 +23,16 @@ _IPTC_RESOURCE = 0x0404
 _BYTES = 7  # a type of field
 
 
-def metadata_of(image: Image.Image, all_edits: bool) -> Metadata:
+def metadata_of(image: Image.Image, mode: str, all_edits: bool) -> Metadata:
     """Finding edits to other EXIF fields than the orientation takes about a millisecond."""
-    metadata = _with_current_exif(_stated_metadata(image), image, all_edits)
+    metadata = _with_current_exif(_stated_metadata(image, mode), image, all_edits)
     # `crop`, `filter` and the like give an image with no format, but with the original's previews.
     if image.format is None and (metadata.exif or metadata.xmp):
         return metadata.edited(metadata.orientation, image.size, transposed=False, cropped=True)
     return metadata
 
 
-def _stated_metadata(image: Image.Image) -> Metadata:
+def _stated_metadata(image: Image.Image, mode: str) -> Metadata:
     def as_bytes(key: str) -> bytes | None:
         value = image.info.get(key)
         value = value.encode() if isinstance(value, str) else value
@@ -40,7 +41,7 @@ def _stated_metadata(image: Image.Image) -> Metadata:
     block, comment = as_bytes("exif"), as_bytes("comment") or as_bytes("Comment")
     return Metadata(
         exif=block,
-        icc_profile=as_bytes("icc_profile") or implied_profile(image),
+        icc_profile=as_bytes("icc_profile") or implied_profile(image, mode),
         xmp=as_bytes("xmp") or _from_raw_profile(image.info.get("Raw profile type xmp", "")),
         dpi=_stated_dpi(image, block),
         comments=(comment,) if comment else (),
@@ -80,20 +81,18 @@ def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) 
     try:
         fields = image.getexif()
         orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
-        if not metadata.exif:
-            is_stated = not fields
-        else:
-            is_stated = not all_edits or _says_the_same(metadata.exif, fields)
-        if is_stated and orientation == metadata.orientation:
+        is_edited = all_edits and metadata.exif and not _says_the_same(metadata.exif, fields)
+        if not is_edited and orientation == metadata.orientation and (metadata.exif or not fields):
             return metadata
     except Exception:  # Pillow raises errors of every kind for damaged fields
         return metadata
     try:
         block = _packed(fields)
-    except Exception:  # the stated block could hold what an edit removed
+    except Exception as error:
+        if is_edited:
+            raise ValueError(f"Pillow cannot write the image's EXIF: {describe(error)}") from None
         block = exif.orientation_only(orientation) if orientation > 1 else b""
-    if not metadata.exif:
-        block = exif.rewrite_exif(block, None, _describes_picture)
+    block = exif.rewrite_exif(block, None, _can_move if metadata.exif else _describes_picture)
     return replace(
         metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
     )
@@ -126,6 +125,11 @@ def _copied(
             inner = value if isinstance(value, dict) else fields.get_ifd(tag)
             values[tag] = _copied(fields, inner, texts)
     return values
+
+
+def _can_move(tag: int, field: exif.Field) -> bool:
+    """A maker note has offsets of its own, which nothing would correct."""
+    return tag != exif.MAKER_NOTE
 
 
 def _describes_picture(tag: int, field: exif.Field) -> bool:
