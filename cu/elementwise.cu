@@ -2,12 +2,16 @@
 #include "gpu.cuh"
 #include "skewed_words.cuh"
 
-// PLAIN says that there is no mask, and that a lane loads all its runs at once.
-template <class In, class Out, bool PLAIN, int PIECE_BYTES = ELEMENTWISE_PIECE_BYTES>
+// PLAIN says that there is no mask, and that a lane loads all its runs at once. BGR says that
+// an input's three bytes may run backwards.
+enum Inputs { PLAIN, GENERAL, BGR };
+
+template <class In, class Out, Inputs INPUTS, int PIECE_BYTES = ELEMENTWISE_PIECE_BYTES>
 struct Operands : OperandRows {
+    static constexpr bool IS_PLAIN = INPUTS == PLAIN;
     static constexpr int WIDEST = sizeof(In) > sizeof(Out) ? sizeof(In) : sizeof(Out);
     static constexpr int PIECE = PIECE_BYTES / sizeof(In);
-    static constexpr int RUN = 16 / WIDEST, RUNS = PLAIN ? PIECE / (WARP * RUN) : 2;
+    static constexpr int RUN = 16 / WIDEST, RUNS = IS_PLAIN ? PIECE / (WARP * RUN) : 2;
     template <class T>
     using Run = Words<T, RUN>;
 
@@ -28,24 +32,39 @@ struct Operands : OperandRows {
         return bits;
     }
 
+    // Calls visit(load), where load(input, row, start, wanted) gives a run.
+    template <class Visit>
+    INLINE void with_loader(int begin, const Visit& visit) const {
+        const auto at = [](uint8_t* row, int i) { return reinterpret_cast<In*>(row) + i; };
+        if constexpr (INPUTS == BGR)
+            visit([](const Tensor& input, uint8_t* row, int start, bool wanted) {
+                return load_rgb_words<RUN / 4>(row, start, input.channel_stride < 0, wanted);
+            });
+        else
+            with_run_loader<In, RUN>(
+                uintptr_t(at(a, begin)) | uintptr_t(b ? at(b, begin) : 0), [&](auto load) {
+                    visit([&](const Tensor&, uint8_t* row, int start, bool wanted) {
+                        return load(at(row, start), wanted);
+                    });
+                });
+    }
+
     // A lane takes runs of samples, and issues all its loads before it uses any.
     INLINE void operate_on_runs(const Elementwise& p, int begin, int end) const {
         Run<In> first[RUNS], second[RUNS];
         Run<Out> kept[RUNS] = {};
         uint32_t allowed[RUNS] = {};
         const auto start = [&](int r) { return begin + (r * WARP + lane()) * RUN; };
-        const In *const a_run = reinterpret_cast<In*>(a), *const b_run = reinterpret_cast<In*>(b);
-        const uintptr_t addresses = uintptr_t(a_run + begin) | uintptr_t(b ? b_run + begin : 0);
-        with_run_loader<In, RUN>(addresses, [&](auto load) {
+        with_loader(begin, [&](auto load) {
 #pragma unroll
             for (int r = 0; r < RUNS; ++r) {
-                first[r] = load(a_run + start(r), start(r) < end);
-                second[r] = load(b_run + start(r), start(r) < end && p.b.data);
-                if (!PLAIN && p.keeps && start(r) < end)
+                first[r] = load(p.a, a, start(r), start(r) < end);
+                second[r] = load(p.b, b, start(r), start(r) < end && p.b.data);
+                if (!IS_PLAIN && p.keeps && start(r) < end)
                     kept[r] = *reinterpret_cast<Run<Out>*>(reinterpret_cast<Out*>(out) + start(r));
             }
         });
-        if (!PLAIN && p.mask.data)
+        if (!IS_PLAIN && p.mask.data)
 #pragma unroll
             for (int r = 0; r < RUNS; ++r)
                 allowed[r] = allowed_in_run(p, lesser(start(r), end - RUN));
@@ -62,7 +81,7 @@ struct Operands : OperandRows {
 #pragma unroll
                 for (float& value : y) value = p.formula.number;
             operate(p, x, y);
-            if (!PLAIN && p.mask.data)
+            if (!IS_PLAIN && p.mask.data)
 #pragma unroll
                 for (int i = 0; i < RUN; ++i)
                     x[i] = allowed[r] >> i & 1 ? x[i] : unpack_float<Out>(kept[r], i);
@@ -87,7 +106,7 @@ struct Operands : OperandRows {
         if (p.b.data)
             for_each(p.b, b, [&](int k, uint8_t* at) { from_b[k] = *reinterpret_cast<In*>(at); });
         uint32_t allowed[COUNT] = {};
-        const bool is_masked = !PLAIN && p.mask.data;
+        const bool is_masked = !IS_PLAIN && p.mask.data;
         if (is_masked) for_each(p.mask, mask, [&](int k, uint8_t* at) { allowed[k] = *at; });
         float x[COUNT], y[COUNT];
 #pragma unroll
@@ -128,13 +147,24 @@ INLINE uint32_t own_piece() {
     return blockIdx.x * (ELEMENTWISE_THREADS / WARP) + threadIdx.x / WARP;
 }
 
-KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
+template <Inputs INPUTS, class... Ins>
+INLINE void operate_on_own_piece(const Elementwise& p) {
     uint32_t image = own_piece();
     if (image >= p.pieces) return;
     const uint32_t piece = peel(image, p.pieces_in_row), y = peel(image, p.out.height);
-    with_operand_types(p, [&](auto in, auto out) {
-        Operands<decltype(in), decltype(out), false>(p, image, y).operate_on_piece(p, piece);
+    with_type<Ins...>(p.a.type, [&](auto in) {
+        with_sample_type(p.out.type, [&](auto out) {
+            Operands<decltype(in), decltype(out), INPUTS>(p, image, y).operate_on_piece(p, piece);
+        });
     });
+}
+
+KERNEL(ELEMENTWISE_THREADS, 8) elementwise(const Elementwise p) {
+    operate_on_own_piece<GENERAL, uint8_t, uint16_t, float>(p);
+}
+
+KERNEL(ELEMENTWISE_THREADS, 8) bgr_elementwise(const Elementwise p) {
+    operate_on_own_piece<BGR, uint8_t>(p);
 }
 
 // For rows that are short or not packed. A thread's samples go along a row, or down a column.
@@ -150,7 +180,7 @@ KERNEL(STRIDED_THREADS, 9) strided_elementwise(const Elementwise p) {
     const int pixels = rows ? 0 : place_of(STRIDED_THREADS, p.out.channels).x;
     const int count = rows ? height - top : ceil_div(length - first, STRIDED_THREADS);
     with_operand_types(p, [&](auto in, auto out) {
-        using Rows = Operands<decltype(in), decltype(out), false>;
+        using Rows = Operands<decltype(in), decltype(out), GENERAL>;
         if (count >= STRIDED_RUN)
             return Rows(p, image, top)
                 .template operate_on_samples<STRIDED_RUN, false>(p, place, count, rows, pixels);
@@ -166,7 +196,7 @@ KERNEL(STRIDED_THREADS, 9) strided_elementwise(const Elementwise p) {
 KERNEL(ELEMENTWISE_THREADS) plain_elementwise(const Elementwise p) {
     if (own_piece() >= p.pieces) return;
     with_operand_types(p, [&](auto in, auto out) {
-        Operands<decltype(in), decltype(out), true>(p, 0, 0).operate_on_piece(p, own_piece());
+        Operands<decltype(in), decltype(out), PLAIN>(p, 0, 0).operate_on_piece(p, own_piece());
     });
 }
 
@@ -175,6 +205,6 @@ KERNEL(ELEMENTWISE_THREADS) plain_pairs(const Elementwise p) {
     if (own_piece() >= p.pieces) return;
     with_type<uint16_t, float>(p.a.type, [&](auto zero) {
         using T = decltype(zero);
-        Operands<T, T, true, PAIR_PIECE_BYTES>(p, 0, 0).operate_on_piece(p, own_piece());
+        Operands<T, T, PLAIN, PAIR_PIECE_BYTES>(p, 0, 0).operate_on_piece(p, own_piece());
     });
 }

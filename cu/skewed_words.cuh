@@ -13,9 +13,11 @@ INLINE T load_global(const T* address) {
     return *address;
 }
 
-// COUNT words at a multiple of ALIGNMENT, of which only the first `wanted` bytes need exist.
+// COUNT words at a multiple of ALIGNMENT, of which only the bytes from `first` up to `wanted` need
+// exist.
 template <int COUNT, int ALIGNMENT>
-INLINE Samples<uint32_t, COUNT> load_words(const void* address, int wanted = 4 * COUNT) {
+INLINE Samples<uint32_t, COUNT> load_words(const void* address, int wanted = 4 * COUNT,
+                                           int first = 0) {
     Samples<uint32_t, COUNT> words;
     if constexpr (ALIGNMENT == sizeof words) {
         words = load_global(static_cast<const decltype(words)*>(address));
@@ -26,11 +28,31 @@ INLINE Samples<uint32_t, COUNT> load_words(const void* address, int wanted = 4 *
         uint32_t loaded[COUNT + 1];
 #pragma unroll
         for (int i = 0; i <= COUNT; ++i)
-            loaded[i] = 4 * i < wanted + skew ? load_global(aligned + i) : 0;
+            loaded[i] =
+                4 * i < wanted + skew && (i || first + skew < 4) ? load_global(aligned + i) : 0;
 #pragma unroll
         for (int i = 0; i < COUNT; ++i)
             words.at[i] = __funnelshift_r(loaded[i], loaded[i + 1], 8 * skew);
     }
+    return words;
+}
+
+// COUNT words of RGB bytes, from sample `start` of a row, whose pixels are packed but may be
+// backwards. It reads only words that hold some of those pixels.
+template <int COUNT>
+INLINE Samples<uint32_t, COUNT> load_rgb_words(const uint8_t* row, uint32_t start,
+                                               bool is_backwards, bool wanted) {
+    // A sample is at most two bytes from where it would be, so two words hold each word's.
+    const int channel = start % 3, last_channel = (channel + 4 * COUNT - 1) % 3;
+    const auto window =
+        load_words<COUNT + 1, 1>(row + start - (is_backwards ? 4 : 2),
+                                 wanted ? 4 * COUNT + 4 - last_channel : -4, 2 - channel);
+    const uint64_t selectors = is_backwards ? 0x3450'5612'7234 : 0x5432'5432'5432;
+    Samples<uint32_t, COUNT> words;
+#pragma unroll
+    for (int i = 0; i < COUNT; ++i)
+        words.at[i] =
+            __byte_perm(window.at[i], window.at[i + 1], selectors >> (channel + i) % 3 * 16);
     return words;
 }
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from placement import copy_to_device
 from sample_images import (
     assert_nearest,
     assert_same,
@@ -153,6 +154,24 @@ def test_a_mask_selects_pixels(place, dtype, channels, result_type):
     assert_same(fresh, where(mask, sums, 0))
 
 
+@every_result_type
+@pytest.mark.parametrize("backwards", ["a", "b", "a b", "out", "a out"])
+@pytest.mark.parametrize("left", [0, 1, 2, 7])
+def test_bgr_bytes_load_as_words(launched, result_type, backwards, left):
+    def region(name, image):
+        return image[:, left:, :: -1 if name in backwards.split() else 1]
+
+    images = {name: samples((3, 701, 3), "uint8", seed) for seed, name in enumerate("ab")}
+    images["out"] = samples((3, 701, 3), result_type, 2)
+    a, b, before = (region(*item) for item in images.items())
+    on_gpu = [region(name, copy_to_device(image)) for name, image in images.items()]
+    mask, differences = mask_for(a), expected("subtract", a, b, result_type)
+    elementwise("subtract", *on_gpu[:2], copy_to_device(mask), on_gpu[2])
+    assert launched == ["bgr_elementwise"]
+    assert_same(on_gpu[2], where(mask, differences, before))
+    assert_same(elementwise("subtract", *on_gpu[:2], dtype=result_type), differences)
+
+
 def test_a_mask_is_for_each_image_or_for_all(place):
     a = samples((3, 10, 32, 3), "uint8")
     masks = mask_for(a) * np.uint8(128)
@@ -245,7 +264,8 @@ def test_pixels_with_gaps_in_long_and_short_rows(place, dtype, channels, shape):
         (np.s_[:], "plain_elementwise"),
         (np.s_[:, 1:], "elementwise"),
         (np.s_[:, :30], "strided_elementwise"),
-        (np.s_[..., ::-1], "strided_elementwise"),
+        (np.s_[..., ::-1], "bgr_elementwise"),
+        (np.s_[..., :2], "strided_elementwise"),
     ],
 )
 def test_each_layout_has_its_kernel(to_device, launched, view, kernel):

@@ -7,12 +7,13 @@ import numpy as np
 from dctcodec.arrays import DeviceArray, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
-from dctcodec.ops.images import LONGEST_SIDE
+from dctcodec.ops.images import LONGEST_SIDE, forwards
 from dctcodec.structs import constant
 from dctcodec.tensors import has_packed_rows, is_transposed, nhwc, tensor
 
 _ELEMENTWISE = Kernel("elementwise", "elementwise", "Elementwise")
 _STRIDED = Kernel("elementwise", "strided_elementwise", "Elementwise", cpu="elementwise")
+_BGR = Kernel("elementwise", "bgr_elementwise", "Elementwise", cpu="elementwise")
 _PLAIN = Kernel("elementwise", "plain_elementwise", "Elementwise", cpu="elementwise")
 _PLAIN_PAIRS = Kernel("elementwise", "plain_pairs", "Elementwise", cpu="elementwise")
 
@@ -26,13 +27,15 @@ _PIECES_AT_ONCE = constant("ELEMENTWISE_THREADS") // constant("WARP")
 def plan_elementwise(outside: str | None, *arrays: DeviceArray) -> Launch:
     """With a mask, which is the last input, `outside` says what the other pixels are."""
     images, height, width, channels = nhwc(arrays[0].shape)
+    arrays = tuple(forwards(image, arrays[-1]) for image in arrays)
     # One long row has no tails but the last, and no row that starts out of alignment.
     if images * height * width <= LONGEST_SIDE and all(map(_rows_adjoin, arrays)):
         images, height, width = 1, 1, images * height * width
         arrays = tuple(_as_row(image, width, channels) for image in arrays)
     *inputs, target = arrays
     mask = tensor(inputs.pop()) if outside else b""
-    packed = all(has_packed_rows(*geometry(image)) for image in (*inputs, target))
+    scattered = [image for image in inputs if not has_packed_rows(*geometry(image))]
+    packed = has_packed_rows(*geometry(target)) and all(map(_is_bgr_bytes, scattered))
     dtype = inputs[0].dtype
     kernel, piece, at_once = _ELEMENTWISE, _PIECE_BYTES // dtype.itemsize, _PIECES_AT_ONCE
     is_short = width * channels < (_SHORT_ROW if packed else _STRIDED_THREADS * _STRIDED_RUN)
@@ -41,6 +44,8 @@ def plan_elementwise(outside: str | None, *arrays: DeviceArray) -> Launch:
         height = -(-height // _STRIDED_RUN)
     elif not packed:
         kernel, piece, at_once = _STRIDED, _STRIDED_THREADS * _STRIDED_RUN, 1
+    elif scattered:
+        kernel = _BGR
     elif images * height == 1 and not mask:
         kernel = _PLAIN
         if len(inputs) == 2 and dtype == target.dtype != np.uint8:
@@ -58,6 +63,10 @@ def plan_elementwise(outside: str | None, *arrays: DeviceArray) -> Launch:
         formula=b"",  # each call has its own
     )
     return kernel, -(-pieces // at_once), parameters
+
+
+def _is_bgr_bytes(image: DeviceArray) -> bool:
+    return image.ndim > 2 and (image.shape[-1], *image.strides[-2:]) == (3, 3, -1)
 
 
 def _rows_adjoin(image: DeviceArray) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -95,6 +95,11 @@ def close_pixel_stride(image: Array) -> int:
     column = image.strides[1 + (image.ndim == 4)]
     channel = abs(image.strides[-1]) if channels > 1 else size
     return column if size <= channel and channels * channel <= abs(column) else 0
+
+
+def forwards[A: Array](image: A, guide: Array) -> A:
+    """Reverses the image's channels if the guide's run backwards, as in a BGR view."""
+    return cast("A", image[..., ::-1]) if guide.ndim > 2 and guide.strides[-1] < 0 else image
 
 
 def resized_shape(image: Array, size: Size) -> Shape:
