@@ -1,94 +1,105 @@
 #include "flat_windows.h"
 
-#include "segments.cuh"
+#include "pixel_runs.cuh"
+#include "tree.cuh"
 
-constexpr int THREADS = FLAT_THREADS;
-
-struct FlatMemory {
-    Ring<THREADS> ring;
-    RowSegments rows;
-    float totals[FLAT_ROWS][2][THREADS + 8];  // for each Side, by segment, channel and piece
-};
-
-// A thread weighs one channel of one piece. Every few rows, it adds up one sample of one of them.
-template <class T, class Source>
-struct PieceLine {
-    static constexpr int SLOTS = STREAM_SLOTS;
-
-    decltype(std::declval<Source>().offset_of({})) offsets[SLOTS];
-    float weights[2][SLOTS];
-    FlatMemory& shared;
-    int length, rows_left, waiting = 0;
-    uint8_t* target;
-
-    INLINE PieceLine(const FilterJob& job, const SegmentedTile& tile, const Source& source,
-                     FlatMemory& shared)
-        : shared(shared), length(tile.width * job.source.channels), rows_left(tile.height) {
-        target = tile.corner(job) + own_row() * job.target.row_stride + own_sample() * sizeof(T);
-        uint32_t run = threadIdx.x;
-        const int part = peel(run, job.x.cell);
-        const SamplePlace segment = place_of(run, job.source.channels);
-        const TrianglePiece piece(job.x, first_piece(job.x, tile.left + segment.x) + part,
-                                  SUM_GAIN<T>);
+template <class T, int C>
+INLINE void add_run(const TrianglePiece& piece, int k, const PixelRun<T, C>& run,
+                    SideTotals<C>& totals) {
+    if constexpr (IS_FLOAT<T>) {
+        const auto samples = same_bits<Samples<float, sizeof run.words / 4>>(run.words);
 #pragma unroll
-        for (uint32_t k = 0; k < SLOTS; ++k) {
-            offsets[k] = source.offset_of({piece.first - tile.source.left + k, segment.channel});
-            for (const Side side : {RISING, FALLING})
-                weights[side][k] = k < piece.count ? piece.weight(side, k) : 0;
+        for (int x = 0; x < run.PIXELS; ++x)
+            if (x < run.pixels) totals.add_floats(piece, k + x, samples.at + x * C);
+    } else {
+        int sums[C], moments[C];
+#pragma unroll
+        for (int c = 0; c < C; ++c)
+            sums[c] = run.sum(c), moments[c] = run.dot(c, [](int x) { return x; });
+        totals.add_integers(piece, k, sums, moments);
+    }
+}
+
+// A lane's share of one row of a segment.
+template <class T, int C>
+INLINE void weigh_runs(const FlatRows& job, const TrianglePiece& piece, const uint8_t* first,
+                       int lane, SideTotals<C>& totals) {
+    using Run = PixelRun<T, C>;
+    const int step = job.lanes * Run::PIXELS;
+#pragma unroll 1
+    for (int k = lane * Run::PIXELS; k < piece.count;) {
+        Run runs[Run::IN_FLIGHT];
+        const auto for_each_run = [&](auto visit) {
+#pragma unroll
+            for (int i = 0; i < Run::IN_FLIGHT; ++i) {
+                runs[i].pixels = lesser(piece.count - (k + i * step), Run::PIXELS);
+                visit(runs[i], first + (k + i * step) * job.source.column_stride);
+            }
+        };
+        if (Run::can_load(job.source, first))
+            for_each_run([&](Run& run, auto at) { run.load(at, job.source.channels); });
+        else for_each_run([&](Run& run, auto at) { run.gather(at, job.source); });
+#pragma unroll
+        for (Run& run : runs) {
+            if (k >= piece.count) break;
+            run.align();
+            add_run(piece, k, run, totals);
+            k += step;
         }
     }
+}
 
-    static INLINE int own_row() { return threadIdx.x % FLAT_ROWS; }
-    static INLINE int own_sample() { return threadIdx.x / FLAT_ROWS; }
+// The teams take neighbouring segments, and go on to lower rows. A thread block's first team
+// repeats the last of the block before, so that both sides of each window meet in one.
+template <class T, int C>
+INLINE void filter_flat_rows(const FlatRows& job, void* memory) {
+    const auto shared = static_cast<SideTotals<C>*>(memory);
+    const Tensor &source = job.source, &target = job.target;
+    const int shift = bit_length(job.lanes - 1), teams = FLAT_THREADS >> shift;
+    const int team = threadIdx.x >> shift, lane = threadIdx.x & (job.lanes - 1);
+    const uint64_t own = uint64_t(blockIdx.x) * (teams - 1) + team;
+    uint32_t image = own / uint32_t(target.width + 1);
+    const int segment = own - image * (target.width + 1);
+    const int top = peel(image, ceil_div(uint32_t(source.height), job.team_rows)) * job.team_rows;
+    const int rows = image < source.images ? lesser<int>(job.team_rows, source.height - top) : 0;
 
-    INLINE void append_row(const FilterJob& job, const float (&line)[SLOTS]) {
-        if (!waiting) __syncthreads();
-#pragma unroll
-        for (int side = 0; side < 2; ++side) {
-            float total = 0;
-#pragma unroll
-            for (int k = 0; k < SLOTS; ++k)
-                total = add_counted<T>(total, weights[side][k], line[k]);
-            shared.totals[waiting][side][threadIdx.x] = total;
-        }
-        if (++waiting < lesser(FLAT_ROWS, rows_left)) return;
-        __syncthreads();
-        if (__ballot_sync(ALL_LANES, own_sample() < length)) add_pieces(job);
-        target += FLAT_ROWS * job.target.row_stride;
-        rows_left -= waiting, waiting = 0;
+    const TrianglePiece piece(job.x, segment, 1);
+    const uint8_t* first = element<uint8_t>(source, image, top, piece.first, 0);
+#pragma unroll 1
+    for (int y = 0; y < job.team_rows; ++y, first += source.row_stride) {
+        SideTotals<C> totals = {};
+        if (y < rows) weigh_runs<T>(job, piece, first, lane, totals);
+        combine_lanes<Mean<float>, 2 * C>(*totals.sides, job.lanes, nullptr);
+        if (!lane) shared[y * teams + team] = totals;
     }
-
-    INLINE void add_pieces(const FilterJob& job) const {
-        const int parts = job.x.cell, first = lesser(own_sample(), length - 1) * parts;
-        const auto& totals = shared.totals[own_row()];
-        const float* const rising = totals[RISING] + first;
-        const float* const falling = totals[FALLING] + first + int(job.source.channels) * parts;
-        float left = 0, right = 0;
-#pragma unroll 4
-        for (int k = 0; k < parts; ++k) left += rising[k], right += falling[k];
-        const T sample = to_sample<T>(left + right);
-        if (own_sample() < length && own_row() < waiting) *reinterpret_cast<T*>(target) = sample;
+    __syncthreads();
+    if (!team || !segment) return;
+#pragma unroll 1
+    for (int y = lane; y < rows; y += job.lanes) {
+        uint8_t* const to = element<uint8_t>(target, image, top + y, segment - 1, 0);
+        const auto after = shared + y * teams + team;
+#pragma unroll
+        for (int c = 0; c < C; ++c)
+            if (c < target.channels)
+                finish_window<T>(target.type, to + c * target.channel_stride, after[-1], *after, c);
     }
-};
+}
 
-template <template <class, int> class Source>
-INLINE void filter_flat_windows(const FilterJob& job) {
-    __shared__ FlatMemory shared;
-    SegmentedTile tile(job);
-    const auto segment = [&](int i) { return piece_start(job.x, first_piece(job.x, i)); };
-    tile.source.left = segment(tile.left);
-    tile.source.width = segment(tile.left + tile.width + 1) - tile.source.left;
-    with_sample_type(job.source.type, [&](auto zero) {
-        using T = decltype(zero);
-        const Source<T, THREADS> source(job.source, tile.image, tile.source, shared.ring);
-        PieceLine<T, Source<T, THREADS>> line(job, tile, source, shared);
-        plan_rows<T, THREADS, 1>(job, tile, shared.rows);
-        DownRows::walk<T>(job, tile, line, source, shared.rows);
+KERNEL(FLAT_THREADS, 4) flat_rows(const FlatRows job) {
+    __shared__ SideTotals<4> totals[FLAT_SEGMENTS];
+    with_run_type(job.source, [&](auto zero, auto channels) {
+        filter_flat_rows<decltype(zero), decltype(channels)::value>(job, totals);
     });
 }
 
-KERNEL(THREADS, FLAT_RESIDENT) stream_flat_windows(const FilterJob job) {
-    filter_flat_windows<RowStream>(job);
+KERNEL(FLAT_THREADS) flat_columns(const FlatColumns job) {
+    const uint32_t across = ceil_div(row_samples(job.target), FLAT_COLUMNS);
+    const uint64_t own = uint64_t(blockIdx.x) * FLAT_THREADS + threadIdx.x;
+    uint32_t image = own / across;
+    const int first = own - uint64_t(image) * across, y = peel(image, job.target.height);
+    if (image >= job.target.images) return;
+    const auto window = Triangles<float>::window(job.y, y, 1);
+    with_sample_type(job.target.type, [&](auto zero) {
+        filter_down<decltype(zero), FLAT_COLUMNS>(job, image, y, window, first, across);
+    });
 }
-
-KERNEL(THREADS) flat_windows(const FilterJob job) { filter_flat_windows<InPlace>(job); }

@@ -5,17 +5,14 @@
 // then combines the lanes.
 #pragma once
 
+#include "pixel_runs.h"
 #include "pool.h"
 
 constexpr int TEAM_THREADS = 256;
-constexpr int TEAM_RUN_BYTES = 16;  // of each channel, so that planes add up as packed pixels do
 
 // In pixels. A total then fits 32 bits. A mean of bytes is a half, or over 2^-17 from one, so a
 // float's quotient rounds to the right integer.
 constexpr int TEAM_LARGEST_CELL = 65536;
-
-template <class T>
-constexpr int RUN_PIXELS = TEAM_RUN_BYTES / sizeof(T);
 
 // Neighbouring cells of one length.
 struct CellRange {

@@ -79,6 +79,7 @@ def tall_tiles(monkeypatch):
     ops = dc.ops
     for module in ops.separable, ops.strips:
         monkeypatch.setattr(module, "ENOUGH_BLOCKS", 1)
+    monkeypatch.setattr(ops.flat_windows, "_ENOUGH_THREADS", 1)
     monkeypatch.setattr(ops.streams, "MULTIPROCESSORS", 1)
     plans = ops.separable._plan_tiles, ops.plans.plan_for
     for plan in plans:

@@ -8,33 +8,41 @@ from test_layouts import planar
 
 @every_type
 @every_channel_count
-@pytest.mark.parametrize("step", [12.1, 22.5, 24, 24.1, 36, 59.9, 100, 288])
+@pytest.mark.parametrize("step", [22.5, 24.1, 32, 48.1, 59.9, 100, 288, 1201.5])
 def test_every_length_of_segment(place, tall_tiles, dtype, channels, step):
-    size = int(5000 / channels / step), 9 if step > 30 else 18
+    size = int(5000 / channels / step), 9 if step > 30 else 19
     # The crop gives the rows every alignment.
     check(place, samples((19, int(size[0] * step) + 1, channels), dtype)[:, 1:], size)
 
 
 @every_type
 @pytest.mark.parametrize(
-    ("rows", "height"), [(1, 1), (3, 3), (4, 4), (5, 5), (140, 140), (140, 139), (301, 13), (24, 1)]
+    ("rows", "height"), [(1, 1), (3, 3), (5, 12), (140, 140), (140, 139), (301, 13), (24, 1)]
 )
 def test_every_height_of_window(place, tall_tiles, dtype, rows, height):
     check(place, samples((rows, 301, 3), dtype), (3, height))
 
 
 @every_type
+def test_one_long_row(place, dtype):
+    check(place, samples((1, 300_001), dtype), (2, 1))
+
+
+@every_type
+@pytest.mark.parametrize("height", [7, 11])
 @pytest.mark.parametrize(
-    ("view", "kernel"),
+    "view",
     [
-        pytest.param(lambda x: x, "stream_flat_windows", id="batch"),
-        pytest.param(lambda x: x[::-1, ::-1, ::-1, ::-1], "stream_flat_windows", id="reversed"),
-        pytest.param(lambda x: x[:, :, ::2, :1], "stream_flat_windows", id="gaps"),
-        pytest.param(lambda x: x[..., :1], "stream_flat_windows", id="one channel"),
-        pytest.param(lambda x: x[:, :, ::3], "flat_windows", id="far apart"),
-        pytest.param(planar, "stream_flat_windows", id="planes"),
+        pytest.param(lambda x: x, id="batch"),
+        pytest.param(lambda x: x[::-1, ::-1, ::-1, ::-1], id="reversed"),
+        pytest.param(lambda x: x[..., 1:], id="last three"),
+        pytest.param(lambda x: x[..., 2::-1], id="bgr"),
+        pytest.param(lambda x: x[..., ::2], id="every other channel"),
+        pytest.param(lambda x: x[..., 3:], id="one channel"),
+        pytest.param(lambda x: x[:, :, ::3], id="far apart"),
+        pytest.param(planar, id="planes"),
     ],
 )
-def test_any_strides_give_the_same_bits(launched, dtype, view, kernel):
-    check_against_copy(view(samples((2, 11, 1400, 4), dtype)), (5, 7))
-    assert launched == [kernel]
+def test_any_strides_give_the_same_bits(launched, dtype, view, height):
+    check_against_copy(view(samples((2, 11, 1400, 4), dtype)), (5, height))
+    assert launched == ["flat_rows"] + ["flat_columns"] * (height != 11)

@@ -41,10 +41,12 @@ def test_every_height_of_window(place, rows, width):
 
 
 @every_type
-@pytest.mark.parametrize("rows", [48, 49, 70, 95])
-def test_very_wide_windows_need_fewer_rows(launched, dtype, rows):
+@pytest.mark.parametrize(
+    ("rows", "kernel"), [(48, "flat_columns"), (95, "flat_columns"), (96, "add_pieces")]
+)
+def test_very_wide_windows_of_every_height(launched, dtype, rows, kernel):
     check(copy_to_device, samples((rows, 901, 3), dtype), (3, 3))
-    assert launched[-2:] == ["stream_triangles", "add_pieces"]
+    assert launched[-1] == kernel
 
 
 def test_a_large_image_has_taller_pieces(place):

@@ -45,6 +45,7 @@ LAYOUTS = {
     "upside down": lambda x: x[::-1, ::-1].copy()[::-1, ::-1],
     "mirrored": lambda x: x[:, :, ::-1].copy()[:, :, ::-1],
     "with gaps": with_gaps,
+    "last of four": lambda x: np.pad(x, [(0, 0)] * 3 + [(1, 0)], constant_values=99)[..., 1:],
 }
 
 

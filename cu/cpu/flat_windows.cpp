@@ -1,78 +1,88 @@
 #include "flat_windows.h"
 
+#include <vector>
+
 #include "row_loop.h"
-#include "separable_loops.h"
 #include "vectors.h"
 
 namespace {
 
-struct WeighedPiece {
-    int first, count;
-    float weights[STREAM_SLOTS][2];  // for each Side
-};
+constexpr int LINES = 8;  // that fill a vector
 
-// A pixel's channels are the lanes of one vector. With three, the spare lane is never used.
-template <class T, int LANES>
-INLINE void filter_line(const FilterJob& job, const WeighedPiece* piece, const float* line,
-                        T* target) {
-    const int channels = job.source.channels;
-    using Pixel = std::conditional_t<LANES == 1, float, Float4>;
-    // Whole vectors go in and out, or the compiler would keep the totals in memory.
-    const auto weigh = [](Pixel total, float weight, const float* sums) INLINE_LAMBDA {
-        if (!counts<T>(weight)) return total;
-        float lanes[LANES];
-        store(lanes, total);
-#pragma GCC unroll 1
-        for (int c = 0; c < LANES; ++c) lanes[c] = fmaf(weight, sums[c], lanes[c]);
-        return load<Pixel>(lanes);
-    };
-    Pixel left = {};  // of the window that ends with the next segment
-    for (int segment = 0; segment <= job.target.width; ++segment) {
-        Pixel sides[2] = {};
-        for (int part = 0; part < job.x.cell; ++part, ++piece) {
-            Pixel totals[2] = {};
-            const float* sums = line + piece->first * channels;
-            for (int k = 0; k < piece->count; ++k, sums += channels)
-                for (const Side side : {RISING, FALLING})
-                    totals[side] = weigh(totals[side], piece->weights[k][side], sums);
-            for (const Side side : {RISING, FALLING}) sides[side] += totals[side];
+// Adds the run that starts at a piece's pixel k. at(k) gives that pixel of each line.
+template <class T, class At>
+INLINE void add_run(const TrianglePiece& piece, int k, const At& at, SideTotals<LINES>& totals) {
+    const int pixels = lesser(piece.count - k, RUN_PIXELS<T>);
+    if constexpr (IS_FLOAT<T>) {
+        for (int x = 0; x < pixels; ++x)
+            totals.add_floats(piece, k + x, same_bits<Samples<float, LINES>>(at(k + x)).at);
+    } else {
+        Int8 sums = {}, moments = {};
+        for (int x = pixels; x--;) moments += sums, sums += at(k + x);
+        using Totals = Samples<int, LINES>;
+        totals.add_integers(piece, k, same_bits<Totals>(sums).at, same_bits<Totals>(moments).at);
+    }
+}
+
+// Filters some lines of the whole batch. Spare lanes of the vectors repeat the last.
+template <class T>
+VECTORISED void filter_lines(const FlatRows job, const std::vector<TrianglePiece>& pieces,
+                             int64_t first, int64_t end) {
+    uint8_t *from[LINES], *to[LINES];
+    for (int i = 0; i < LINES; ++i) {
+        const int64_t line = lesser(first + i, end - 1), c = line % job.source.channels;
+        const int64_t row = line / job.source.channels, height = job.source.height;
+        from[i] = element<uint8_t>(job.source, row / height, row % height, 0, c);
+        to[i] = element<uint8_t>(job.target, row / height, row % height, 0, c);
+    }
+    SideTotals<LINES> before, lanes[WARP];
+    for (int segment = 0; segment <= job.target.width; ++segment, before = lanes[0]) {
+        const TrianglePiece piece = pieces[segment];
+        const auto at = [&](int k) INLINE_LAMBDA {
+            const int64_t offset = (piece.first + k) * job.source.column_stride;
+            const auto of = [&](int i) INLINE_LAMBDA { return load<T>(from[i] + offset); };
+            using Vector = std::conditional_t<IS_FLOAT<T>, Float8, Int8>;
+            return Vector{of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)};
+        };
+        for (int lane = 0; lane < job.lanes; ++lane) {
+            SideTotals<LINES> totals = {};
+            for (int k = lane * RUN_PIXELS<T>; k < piece.count; k += job.lanes * RUN_PIXELS<T>)
+                add_run<T>(piece, k, at, totals);
+            lanes[lane] = totals;
         }
-        float window[LANES];
-        store(window, left + sides[FALLING]);
-        for (int c = 0; segment && c < channels; ++c) *target++ = to_sample<T>(window[c]);
-        left = sides[RISING];
+        combine_as_tree<Mean<float>, 2 * LINES>(*lanes->sides, job.lanes);
+        for (int i = 0; segment && i < LINES; ++i)
+            finish_window<T>(job.target.type, to[i] + (segment - 1) * job.target.column_stride,
+                             before, lanes[0], i);
     }
 }
 
 template <class T>
-VECTORISED void filter_rows(const FilterJob& job, const WeighedPiece* pieces, int64_t first,
-                            int64_t end) {
-    using F = Triangles<T>;
-    std::vector<float> line(row_samples(job.source) + 3);
-    for (int64_t row = first; row < end; ++row) {
-        const int64_t image = row / job.target.height, y = row % job.target.height;
-        reduce_columns<F>(job, image, row_window<F>(job, y), line.data());
-        T* const target = element<T>(job.target, image, y, 0, 0);
-        if (job.source.channels == 1) filter_line<T, 1>(job, pieces, line.data(), target);
-        else filter_line<T, 4>(job, pieces, line.data(), target);
-    }
+VECTORISED void filter_columns(const FlatColumns& job, int64_t image, int y) {
+    constexpr int AT_ONCE = 8;
+    const auto window = Triangles<float>::window(job.y, y, 1);
+    for (int first = 0; first < row_samples(job.target); first += AT_ONCE)
+        filter_down<T, AT_ONCE>(job, image, y, window, first, 1);
 }
 
 }  // namespace
 
-STAGE flat_windows(const FilterJob& job) {
+STAGE flat_rows(const FlatRows& job) {
+    std::vector<TrianglePiece> pieces;
+    for (int i = 0; i <= job.target.width; ++i) pieces.emplace_back(job.x, i, 1);
+    const int64_t lines = job.source.images * job.source.height * job.source.channels;
+    const int64_t grain = LINES * ceil_div<int64_t>(TASK_SAMPLES / LINES, job.source.width);
     with_sample_type(job.source.type, [&](auto zero) {
-        using T = decltype(zero);
-        std::vector<WeighedPiece> pieces;
-        for (int i = first_piece(job.x, 0); i < first_piece(job.x, job.target.width + 1); ++i) {
-            const TrianglePiece piece(job.x, i, SUM_GAIN<T>);
-            auto& weights = pieces.emplace_back(WeighedPiece{piece.first, piece.count}).weights;
-            for (int k = 0; k < piece.count; ++k)
-                for (const Side side : {RISING, FALLING}) weights[k][side] = piece.weight(side, k);
-        }
-        const int grain = ceil_div(TASK_SAMPLES, row_samples(job.source));
-        parallel_ranges(
-            job.target.images * job.target.height, grain,
-            [&](int64_t first, int64_t end) { filter_rows<T>(job, pieces.data(), first, end); });
+        parallel_ranges(lines, grain, [&](int64_t first, int64_t end) {
+            for (; first < end; first += LINES)
+                filter_lines<decltype(zero)>(job, pieces, first, end);
+        });
+    });
+}
+
+STAGE flat_columns(const FlatColumns& job) {
+    with_sample_type(job.target.type, [&](auto zero) {
+        parallel_rows(job.target,
+                      [&](int64_t image, int y) { filter_columns<decltype(zero)>(job, image, y); });
     });
 }

@@ -8,7 +8,7 @@ namespace {
 
 using R = Mean<float>;
 constexpr int RUN = RUN_PIXELS<float>;
-static_assert(sizeof(Float4) == TEAM_RUN_BYTES);
+static_assert(sizeof(Float4) == RUN_BYTES);
 
 // Deals a cell's runs to the totals of the lanes.
 template <int C>

@@ -4,47 +4,60 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
-from dctcodec.backends.plan import Launch
-from dctcodec.ops.downscale import LONGEST_SEGMENTED, most_rows
-from dctcodec.ops.images import size_of
+from dctcodec.backends.plan import Launch, Launches
+from dctcodec.ops.images import forwards, size_of
+from dctcodec.ops.pieces import scratch_totals
+from dctcodec.ops.pixel_runs import runs_in, team_lanes
 from dctcodec.ops.separable import Spacing, pack_axis
-from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc
+from dctcodec.tensors import nhwc, tensor
 
-_STREAMING = Kernel("flat_windows", "stream_flat_windows", "FilterJob", cpu="flat_windows")
-_IN_PLACE = Kernel("flat_windows", "flat_windows", "FilterJob")
+_ROWS = Kernel("flat_windows", "flat_rows", "FlatRows")
+_COLUMNS = Kernel("flat_windows", "flat_columns", "FlatColumns")
 
 _THREADS = constant("FLAT_THREADS")
-_RESIDENT = constant("FLAT_RESIDENT")
-_MOST_SAMPLES = _THREADS // constant("FLAT_ROWS")  # in a row of a tile, since a thread finishes one
-_NARROWEST = 20  # a window of so few pieces leaves many threads idle
-WIDEST_FLAT = _THREADS // 4 // 2 * SLOTS  # so that two segments of four channels fit a tile
+_SEGMENTS = constant("FLAT_SEGMENTS")
+_THREAD_COLUMNS = constant("FLAT_COLUMNS")
+_WARP = constant("WARP")
+_NARROWEST = 20
+_LANE_RUNS = 4  # of a segment, which outweigh the tree
+_ENOUGH_THREADS = 120_000  # to fill a large GPU
 
 
 def has_flat_windows(source: Array, target: Array) -> bool:
-    """Only the sizes decide, since the pieces add in another order than the other filters."""
+    """Only the sizes decide, since this filter adds in another order than the others."""
     (source_width, source_height), (width, height) = size_of(source), size_of(target)
     x, y = source_width / width, source_height / height
-    is_short = max(source_width, source_height) <= LONGEST_SEGMENTED
-    return is_short and x <= WIDEST_FLAT and 1 <= y < min((x - _NARROWEST) / 2, x / 4)
+    return max(y, 1) < min((x - _NARROWEST) / 2, x / 4)
 
 
-def plan_flat_windows(source: Array, target: Array) -> Launch:
-    _, source_height, source_width, channels = nhwc(source.shape)
-    width, height = size_of(target)
-    x, y = source_width / width, source_height / height
-    parts, cell_y = math.ceil(x / SLOTS), math.ceil(y)
-    columns = min(_THREADS // channels // parts - 1, _MOST_SAMPLES // channels)
-    in_ring = int((ring_pixels(source, _THREADS) - 1) / x) - 1 if can_stream(source, 1) else 0
-    if in_ring > 0:
-        columns = min(columns, in_ring)
-    axes = (
-        pack_axis(Spacing(x / parts, x, 0), parts, source_width, width),
-        pack_axis(Spacing(y, y, 0), cell_y, source_height, height),
-    )
-    tiles = Tiles(axes, columns, math.ceil(width / columns), height, most_rows(cell_y))
-    job, count = plan_stream(source, target, tiles, _RESIDENT)
-    return _STREAMING if in_ring > 0 else _IN_PLACE, count, job
+def plan_flat_windows(source: Array, target: Array) -> Launch | Launches:
+    source_height = size_of(source)[1]
+    images, height, width, channels = nhwc(target.shape)
+    if height == source_height:
+        return _plan_rows(source, target)
+    narrowed = scratch_totals(source, (width, source_height), np.float32)
+    step = source_height / height
+    y = pack_axis(Spacing(step, max(step, 1), 0), 0, source_height, height)
+    job = _COLUMNS.parameters.pack_in_order(tensor(narrowed), tensor(target), y)
+    threads = images * height * math.ceil(width * channels / _THREAD_COLUMNS)
+    down = _COLUMNS, math.ceil(threads / _THREADS), job
+    return Launches([_plan_rows(source, narrowed), down], narrowed.nbytes)
+
+
+def _plan_rows(source: Array, target: Array) -> Launch:
+    images, height, width, _ = nhwc(target.shape)
+    source_width = size_of(source)[0]
+    step = source_width / width
+    runs = runs_in(math.ceil(step), source)
+    lanes = team_lanes(runs, runs // _LANE_RUNS, _WARP)
+    teams, segments = _THREADS // lanes, images * (width + 1)
+    rows = min(max(segments * height * lanes // _ENOUGH_THREADS, 1), _SEGMENTS // teams, height)
+    x = pack_axis(Spacing(step, step, 0), 1, source_width, width + 1)
+    tensors = [tensor(forwards(image, source)) for image in (source, target)]
+    job = _ROWS.parameters.pack_in_order(*tensors, x, lanes, rows)
+    return _ROWS, math.ceil(segments * math.ceil(height / rows) / (teams - 1)), job

@@ -9,7 +9,8 @@ from dctcodec.arrays import Array, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
 from dctcodec.ops.cells import whole_cells
-from dctcodec.ops.images import size_of
+from dctcodec.ops.images import forwards, size_of
+from dctcodec.ops.pixel_runs import runs_in, team_lanes
 from dctcodec.ops.separable import pack_axis
 from dctcodec.ops.streams import SLOTS
 from dctcodec.structs import Struct, constant
@@ -21,14 +22,12 @@ _PART = Struct("GridPart")
 _RANGE = Struct("CellRange")
 
 _THREADS = constant("TEAM_THREADS")
-_RUN_BYTES = constant("TEAM_RUN_BYTES")
 _LARGEST_CELL = constant("TEAM_LARGEST_CELL")
 _LARGEST_FLOAT_CELL = 224 * 224  # since a lane's longer sums would be less accurate
 _WARP = constant("WARP")
 _FLAT_BYTES = 8  # down a cell: with more, adding along it is a small part of streaming it
 _NARROW = 64  # pixels across an image
 _CELL_RUNS = 8  # of a cell for each lane, which outweigh the tree
-_SIDE_BY_SIDE = 4  # lanes that share a long row even so, and read neighbouring memory
 _THREAD_RUNS = 16  # that outweigh a thread's start
 _ENOUGH_THREADS = 400_000  # for three waves on a large GPU
 
@@ -50,7 +49,7 @@ def suits_teams(source: Array, target: Array, streams: bool) -> bool:
     largest = _LARGEST_CELL if is_exact else _LARGEST_FLOAT_CELL
     if across <= SLOTS or (across + right) * (down + below) > largest:
         return False
-    if is_exact and not has_packed_rows(*geometry(_forwards(source, source))):
+    if is_exact and not has_packed_rows(*geometry(forwards(source, source))):
         return False
     is_flat = down * source.dtype.itemsize <= _FLAT_BYTES and across >= 4 * down
     # A CPU adds floats cell by cell, and would jump about in memory among tall ones side by side.
@@ -61,7 +60,7 @@ def suits_teams(source: Array, target: Array, streams: bool) -> bool:
 def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
     sides = list(zip(size_of(source), size_of(target), strict=True))
     axes = [pack_axis(whole_cells(n, cells), n // cells, n, cells) for n, cells in sides]
-    tensors = [tensor(_forwards(image, source)) for image in (source, target)]
+    tensors = [tensor(forwards(image, source)) for image in (source, target)]
     grid = _JOB.pack_in_order(*tensors, *axes, b"", 0, 0, 0, 0, 0)
     parts, tiles = [], 0
     for x, y in product(*(_ranges(*side) for side in sides)):
@@ -70,11 +69,6 @@ def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
         tiles += count
     parameters = _POOL_TEAMS.parameters.pack_in_order(grid, b"".join(parts), len(parts), reduction)
     return _POOL_TEAMS, tiles, parameters
-
-
-def _forwards(image: Array, source: Array) -> Array:
-    """Reverses the image's channels if the source's run backwards, as in a BGR view."""
-    return image[..., ::-1] if source.ndim > 2 and source.strides[-1] < 0 else image
 
 
 def _ranges(pixels: int, cells: int) -> list[_Range]:
@@ -90,9 +84,8 @@ def _plan_part(source: Array, x: _Range, y: _Range, first: int) -> tuple[bytes, 
 
     The lanes order a sum of floats, so they must not depend on the batch or on the channels.
     """
-    runs = -(-x.length * source.dtype.itemsize // _RUN_BYTES)
-    wanted = max(runs * y.length // _CELL_RUNS, min(runs // 2, _SIDE_BY_SIDE), 1)
-    lanes = min(1 << (wanted.bit_length() - 1), _THREADS)
+    runs = runs_in(x.length, source)
+    lanes = team_lanes(runs, runs * y.length // _CELL_RUNS, _THREADS)
     across = nhwc(source.shape)[0] * x.cells * lanes  # threads, in a row of every image
     most = min(_THREAD_RUNS * lanes // (runs * y.length), across * y.cells // _ENOUGH_THREADS)
     team_cells = max(min(most, y.cells), 1) if lanes <= _WARP else 1

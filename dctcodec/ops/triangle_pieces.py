@@ -10,7 +10,6 @@ import numpy as np
 from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launches
-from dctcodec.ops.flat_windows import WIDEST_FLAT
 from dctcodec.ops.images import size_of
 from dctcodec.ops.pieces import PieceAxis, plan_combination, scratch_totals, tallest_piece
 from dctcodec.ops.separable import Spacing, pack_axis
@@ -41,8 +40,7 @@ def suits_pieces(source: Array, target: Array) -> bool:
     """Only the sizes decide, since the pieces add in another order than the other filters."""
     (source_width, source_height), (width, height) = size_of(source), size_of(target)
     x, y = source_width / width, source_height / height
-    # Pieces of flatter windows would slow a CPU by more than they speed up a GPU.
-    return x >= _LEAST_STEP and y >= (_LEAST_STEP / 2 if x > WIDEST_FLAT else _LEAST_STEP)
+    return min(x, y) >= _LEAST_STEP
 
 
 def plan_triangle_pieces(source: Array, target: Array) -> Launches:
