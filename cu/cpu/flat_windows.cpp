@@ -44,11 +44,12 @@ VECTORISED void filter_lines(const FlatRows job, const std::vector<TrianglePiece
             using Vector = std::conditional_t<IS_FLOAT<T>, Float8, Int8>;
             return Vector{of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)};
         };
-        for (int lane = 0; lane < job.lanes; ++lane) {
-            SideTotals<LINES> totals = {};
-            for (int k = lane * RUN_PIXELS<T>; k < piece.count; k += job.lanes * RUN_PIXELS<T>)
-                add_run<T>(piece, k, at, totals);
-            lanes[lane] = totals;
+        for (int lane = 0; lane < job.lanes; ++lane) lanes[lane] = {};
+        for (int k = 0; k < piece.count; k += RUN_PIXELS<T>) {
+            SideTotals<LINES>& lane = lanes[k / RUN_PIXELS<T> & (job.lanes - 1)];
+            SideTotals<LINES> totals = lane;  // a copy stays in registers
+            add_run<T>(piece, k, at, totals);
+            lane = totals;
         }
         combine_as_tree<Mean<float>, 2 * LINES>(*lanes->sides, job.lanes);
         for (int i = 0; segment && i < LINES; ++i)

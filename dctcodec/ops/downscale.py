@@ -28,7 +28,7 @@ _WARP = constant("WARP")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
 _LEAST_SAMPLES = 160  # in a row
-LONGEST_SEGMENTED = 1 << 20  # past this, rounding could make a segment longer than its cell
+_LONGEST_SEGMENTED = 1 << 20  # past this, rounding could make a segment longer than its cell
 
 
 def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch | None:
@@ -48,22 +48,22 @@ def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch
         or x.step < 0.5  # each column would be summed many times
         or (y.step < 1 and x.step > SLOTS)
         or y.step > 1.75 * y.width  # many rows are in no window, and are best not read
-        or max(source_width, source_height) > LONGEST_SEGMENTED
+        or max(source_width, source_height) > _LONGEST_SEGMENTED
     ):
         return None
     columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / max(x.step, 1)) - 1)
     if abreast != ALONE:
         variant, columns = _ABREAST, width
     cell_y = 2 if y.step < 1 else math.ceil(y.step)
-    if min(columns, most_rows(cell_y)) < 1:  # a window is too large
+    if min(columns, _most_rows(cell_y)) < 1:  # a window is too large
         return None
     axes = pack_axis(x, cell_x, source_width, width), pack_axis(y, cell_y, source_height, height)
-    tiles = Tiles(axes, columns, math.ceil(width / columns), height, most_rows(cell_y), abreast)
+    tiles = Tiles(axes, columns, math.ceil(width / columns), height, _most_rows(cell_y), abreast)
     job, count = plan_stream(source, target, tiles, variant.resident)
     return variant.kernel, count, job
 
 
-def most_rows(cell: int) -> int:
+def _most_rows(cell: int) -> int:
     """Of a tile, if a segment has room for `cell` source rows."""
     return min(_ROW_WEIGHTS // cell - 1, _MOST_ROWS)
 
