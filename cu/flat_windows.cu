@@ -29,16 +29,19 @@ INLINE void weigh_runs(const FlatRows& job, const TrianglePiece& piece, const ui
 #pragma unroll 1
     for (int k = lane * Run::PIXELS; k < piece.count;) {
         Run runs[Run::IN_FLIGHT];
-        const auto for_each_run = [&](auto visit) {
+        const auto for_each_run = [&](int64_t column_stride, auto visit) {
 #pragma unroll
             for (int i = 0; i < Run::IN_FLIGHT; ++i) {
                 runs[i].pixels = lesser(piece.count - (k + i * step), Run::PIXELS);
-                visit(runs[i], first + (k + i * step) * job.source.column_stride);
+                visit(runs[i], first + (k + i * step) * column_stride);
             }
         };
-        if (Run::can_load(job.source, first))
-            for_each_run([&](Run& run, auto at) { run.load(at, job.source.channels); });
-        else for_each_run([&](Run& run, auto at) { run.gather(at, job.source); });
+        if (Run::can_load(job.source))
+            for_each_run(C * sizeof(T),
+                         [&](Run& run, auto at) { run.load(at, job.source.channels); });
+        else
+            for_each_run(job.source.column_stride,
+                         [&](Run& run, auto at) { run.gather(at, job.source); });
 #pragma unroll
         for (Run& run : runs) {
             if (k >= piece.count) break;

@@ -18,28 +18,24 @@ INLINE void with_run_type(const Tensor& source, const Visit& visit) {
 template <class T, int C>
 struct PixelRun {
     static constexpr int PIXELS = RUN_PIXELS<T>, WORDS = 4 * C, IN_WORD = 4 / sizeof(T);
-    // Grey floats are gathered unless they are aligned, since a second word would halve how many
-    // runs a thread has registers to load at once.
-    static constexpr bool MAY_SKEW = !IS_FLOAT<T> || C > 1;
-    static constexpr int IN_FLIGHT = !MAY_SKEW ? 6 : C == 1 ? 3 : C == 2 ? 2 : 1;
+    static constexpr int IN_FLIGHT = C == 1 ? 3 : C == 2 ? 2 : 1;  // that a thread has room for
 
     uint32_t words[WORDS + 4] = {};
     int skew = 0;  // bytes before the first sample
     int pixels;    // that are wanted
 
-    // `corner` is a whole number of rows and runs from every run.
-    static INLINE bool can_load(const Tensor& source, const uint8_t* corner) {
-        if (!MAY_SKEW && (uintptr_t(corner) | source.row_stride) % 16) return false;
+    static INLINE bool can_load(const Tensor& source) {
         return source.column_stride == C * sizeof(T) &&
                (source.channels == 1 || source.channel_stride == sizeof(T));
     }
 
     // Reads the aligned 16-byte words that hold the wanted samples.
     INLINE void load(const uint8_t* first, int channels) {
-        skew = MAY_SKEW ? uintptr_t(first) % 16 : 0;
-        const int end = pixels > 0 ? skew + ((pixels - 1) * C + channels) * sizeof(T) : 0;
+        skew = uintptr_t(first) % 16;
+        const int end =
+            pixels > 0 ? skew + ((pixels - 1) * C + (C > 1 ? channels : 1)) * sizeof(T) : 0;
 #pragma unroll
-        for (int i = 0; i < C + MAY_SKEW; ++i) {
+        for (int i = 0; i <= C; ++i) {
             const auto from = reinterpret_cast<const uint4*>(uintptr_t(first) / 16 * 16) + i;
             const uint4 loaded = 16 * i < end ? load_global(from) : uint4();
             memcpy(words + 4 * i, &loaded, 16);

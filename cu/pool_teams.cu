@@ -55,7 +55,7 @@ struct Walk {
                 advance();
             }
         };
-        if (!IS_FLOAT<T> || runs->can_load(source, corner))
+        if (!IS_FLOAT<T> || runs->can_load(source))
             for_each_run(C * sizeof(T),
                          [&](auto& run, auto first) { run.load(first, source.channels); });
         else

@@ -8,7 +8,7 @@ from test_layouts import planar
 
 @every_type
 @every_channel_count
-@pytest.mark.parametrize("step", [22.5, 24.1, 32, 48.1, 59.9, 100, 288, 1201.5])
+@pytest.mark.parametrize("step", [12.1, 16, 17.5, 22.5, 24.1, 32, 48.1, 59.9, 100, 288, 1201.5])
 def test_every_length_of_segment(place, tall_tiles, dtype, channels, step):
     size = int(5000 / channels / step), 9 if step > 30 else 19
     # The crop gives the rows every alignment.
@@ -17,7 +17,7 @@ def test_every_length_of_segment(place, tall_tiles, dtype, channels, step):
 
 @every_type
 @pytest.mark.parametrize(
-    ("rows", "height"), [(1, 1), (3, 3), (5, 12), (140, 140), (140, 139), (301, 13), (24, 1)]
+    ("rows", "height"), [(1, 1), (3, 3), (5, 12), (140, 140), (140, 139), (301, 17), (18, 1)]
 )
 def test_every_height_of_window(place, tall_tiles, dtype, rows, height):
     check(place, samples((rows, 301, 3), dtype), (3, height))

@@ -60,9 +60,9 @@ def test_teams_reduce_each_cell(place, reduce, dtype, channels, shape, size):
 @every_grid
 @every_type
 def test_teams_take_one_launch(launched, dtype, shape, size):
-    for name in "cropped", "planar", "BGR":
+    for name in "cropped", "planar", "BGR", "last of four":
         ops.pool(LAYOUTS[name](samples((*shape, 3), dtype)), size, backend="cuda")
-    assert launched == ["pool_teams"] * 3
+    assert launched == ["pool_teams"] * 4
 
 
 @every_reduction
@@ -71,6 +71,14 @@ def test_teams_take_one_launch(launched, dtype, shape, size):
 @pytest.mark.parametrize("size", [(2, 2), (7, 7)])
 def test_teams_take_grids_on_short_rows(launched, reduce, channels, dtype, size):
     check_pool(copy_to_device, samples((3, 201, 95, channels), dtype), size, reduce)
+    assert launched == ["pool_teams"]
+
+
+@every_reduction
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+@pytest.mark.parametrize("size", [(20, 4), (3, 2)])
+def test_teams_take_wide_cells_of_colour(launched, reduce, dtype, size):
+    check_pool(copy_to_device, samples((123, 505, 3), dtype), size, reduce)
     assert launched == ["pool_teams"]
 
 

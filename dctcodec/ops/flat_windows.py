@@ -23,16 +23,15 @@ _THREADS = constant("FLAT_THREADS")
 _SEGMENTS = constant("FLAT_SEGMENTS")
 _THREAD_COLUMNS = constant("FLAT_COLUMNS")
 _WARP = constant("WARP")
-_NARROWEST = 20
 _LANE_RUNS = 4  # of a segment, which outweigh the tree
-_ENOUGH_THREADS = 120_000  # to fill a large GPU
+_ENOUGH_THREADS = 160_000  # to fill a large GPU
 
 
 def has_flat_windows(source: Array, target: Array) -> bool:
     """Only the sizes decide, since this filter adds in another order than the others."""
     (source_width, source_height), (width, height) = size_of(source), size_of(target)
     x, y = source_width / width, source_height / height
-    return max(y, 1) < min((x - _NARROWEST) / 2, x / 4)
+    return x > 7 + 5 * max(y, 1)  # about where it overtakes them on a GPU
 
 
 def plan_flat_windows(source: Array, target: Array) -> Launch | Launches:

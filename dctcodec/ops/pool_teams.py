@@ -5,16 +5,16 @@ from __future__ import annotations
 from itertools import product
 from typing import NamedTuple
 
-from dctcodec.arrays import Array, geometry
+from dctcodec.arrays import Array
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
 from dctcodec.ops.cells import whole_cells
 from dctcodec.ops.images import forwards, size_of
-from dctcodec.ops.pixel_runs import runs_in, team_lanes
+from dctcodec.ops.pixel_runs import can_load, runs_in, team_lanes
 from dctcodec.ops.separable import pack_axis
 from dctcodec.ops.streams import SLOTS
 from dctcodec.structs import Struct, constant
-from dctcodec.tensors import has_packed_rows, nhwc, tensor
+from dctcodec.tensors import nhwc, tensor
 
 _POOL_TEAMS = Kernel("pool_teams", "pool_teams", "TeamPooling")
 _JOB = Struct("FilterJob")
@@ -27,6 +27,7 @@ _LARGEST_FLOAT_CELL = 224 * 224  # since a lane's longer sums would be less accu
 _WARP = constant("WARP")
 _FLAT_BYTES = 8  # down a cell: with more, adding along it is a small part of streaming it
 _NARROW = 64  # pixels across an image
+_WIDE = 24  # pixels across a cell, from which teams overtake streaming in colour
 _CELL_RUNS = 8  # of a cell for each lane, which outweigh the tree
 _THREAD_RUNS = 16  # that outweigh a thread's start
 _ENOUGH_THREADS = 400_000  # for three waves on a large GPU
@@ -39,7 +40,7 @@ class _Range(NamedTuple):
 
 
 def suits_teams(source: Array, target: Array, streams: bool) -> bool:
-    """Whether the cells are flat, the images small, or the rows too short to stream.
+    """Whether the cells are flat or wide, the images small, or the rows too short to stream.
 
     For floats, only the sizes may decide.
     """
@@ -49,12 +50,13 @@ def suits_teams(source: Array, target: Array, streams: bool) -> bool:
     largest = _LARGEST_CELL if is_exact else _LARGEST_FLOAT_CELL
     if across <= SLOTS or (across + right) * (down + below) > largest:
         return False
-    if is_exact and not has_packed_rows(*geometry(forwards(source, source))):
+    if is_exact and not can_load(forwards(source, source)):
         return False
     is_flat = down * source.dtype.itemsize <= _FLAT_BYTES and across >= 4 * down
     # A CPU adds floats cell by cell, and would jump about in memory among tall ones side by side.
     is_small = (columns == 1 or width <= _NARROW) and width * height <= _LARGEST_CELL
-    return is_flat or is_small or (is_exact and not streams)
+    is_wide = across >= _WIDE and nhwc(source.shape)[3] > 1
+    return is_flat or is_small or (is_exact and (is_wide or not streams))
 
 
 def plan_teams(reduction: int, source: Array, target: Array) -> Launch:
