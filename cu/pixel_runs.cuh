@@ -42,6 +42,12 @@ struct PixelRun {
         }
     }
 
+    INLINE void load_aligned(const uint8_t* first) {
+        pixels = PIXELS;
+        const auto loaded = load_global(reinterpret_cast<const Samples<uint32_t, WORDS>*>(first));
+        memcpy(words, &loaded, sizeof loaded);
+    }
+
     // For any strides.
     INLINE void gather(const uint8_t* first, const Tensor& source) {
 #pragma unroll

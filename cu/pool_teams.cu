@@ -64,6 +64,30 @@ struct Walk {
     }
 };
 
+// Whether each team has one cell, whose aligned runs follow each other, as in a whole plane.
+template <class T>
+INLINE bool has_unbroken_cells(const Tensor& source, const GridPart& part) {
+    return part.team_cells == 1 && has_packed_rows<T>(source) && has_aligned_rows(source, 16) &&
+           source.width == part.x.length && source.row_stride == part.x.length * int(sizeof(T));
+}
+
+// It adds in a Walk's order, and the registers that this saves hold more runs in flight.
+template <class R, class Totals>
+INLINE void add_unbroken_cell(const uint8_t* corner, int lane, int lanes, int count,
+                              Totals& totals) {
+    constexpr int IN_FLIGHT = 8;
+#pragma unroll 1
+    for (int first = lane; first < count; first += IN_FLIGHT * lanes) {
+        PixelRun<typename R::Sample, 1> runs[IN_FLIGHT];
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; ++i)
+            runs[i].load_aligned(corner + lesser(first + i * lanes, count - 1) * RUN_BYTES);
+#pragma unroll
+        for (int i = 0; i < IN_FLIGHT; ++i)
+            if (first + i * lanes < count) add_run<R>(runs[i], totals);
+    }
+}
+
 // Every thread takes as many steps, even with no cell left, so that all reach the tree together.
 template <class R, int C>
 INLINE void pool_column(const FilterJob& grid, const GridPart& part, void* memory) {
@@ -81,10 +105,29 @@ INLINE void pool_column(const FilterJob& grid, const GridPart& part, void* memor
     uint8_t* to = element<uint8_t>(grid.target, image, part.y.first + above, column, 0);
     int unwritten = lane ? 0 : cells;
 
-    Walk walk(part, lane, cells);
     typename R::Total totals[TOTALS];
 #pragma unroll
     for (auto& total : totals) total = R::NOTHING;
+    const auto finish_cell = [&] {
+        if constexpr (TOTALS > C)
+#pragma unroll
+            for (int c = 0; c < C; ++c) totals[c] = combine_run<C>(totals + c);
+        combine_lanes<R, C>(totals, part.lanes, memory);
+#pragma unroll
+        for (int c = 0; c < C; ++c) {
+            const T result = R::result_of_piece(totals[c], part.x.length * part.y.length);
+            if (unwritten > 0 && c < int(grid.target.channels))
+                *reinterpret_cast<T*>(to + c * grid.target.channel_stride) = result;
+        }
+    };
+    if constexpr (C == 1)
+        if (has_unbroken_cells<T>(grid.source, part)) {
+            add_unbroken_cell<R>(corner, lane, part.lanes, cells * part.runs * part.y.length,
+                                 totals);
+            return finish_cell();
+        }
+
+    Walk walk(part, lane, cells);
 #pragma unroll 1
     for (int left = walk.steps * part.team_cells; left > 0; left -= IN_FLIGHT) {
         PixelRun<T, C> runs[IN_FLIGHT];
@@ -94,16 +137,7 @@ INLINE void pool_column(const FilterJob& grid, const GridPart& part, void* memor
         for (int i = 0; i < IN_FLIGHT; ++i) {
             add_run<R>(runs[i], totals);
             if (++step < walk.steps || i >= left) continue;
-            if constexpr (TOTALS > C)
-#pragma unroll
-                for (int c = 0; c < C; ++c) totals[c] = combine_run<C>(totals + c);
-            combine_lanes<R, C>(totals, part.lanes, memory);
-#pragma unroll
-            for (int c = 0; c < C; ++c) {
-                const T result = R::result_of_piece(totals[c], part.x.length * part.y.length);
-                if (unwritten > 0 && c < int(grid.target.channels))
-                    *reinterpret_cast<T*>(to + c * grid.target.channel_stride) = result;
-            }
+            finish_cell();
 #pragma unroll
             for (auto& total : totals) total = R::NOTHING;
             step = 0, --unwritten, to += grid.target.row_stride;

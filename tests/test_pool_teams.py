@@ -18,6 +18,8 @@ GRIDS = {
     "small images": ((37, 32, 32), (1, 1)),
     "a grid on narrow images": ((5, 45, 61), (3, 2)),
     "bands": ((3, 47, 59), (1, 3)),
+    "aligned bands": ((3, 50, 48), (1, 3)),
+    "aligned planes": ((2, 208, 224), (1, 1)),
     "a thread block a cell": ((2, 223, 225), (1, 1)),
 }
 every_grid = pytest.mark.parametrize(("shape", "size"), GRIDS.values(), ids=GRIDS)
