@@ -24,7 +24,7 @@ _SEGMENTS = constant("FLAT_SEGMENTS")
 _THREAD_COLUMNS = constant("FLAT_COLUMNS")
 _WARP = constant("WARP")
 _LANE_RUNS = 4  # of a segment, which outweigh the tree
-_ENOUGH_THREADS = 160_000  # to fill a large GPU
+_ENOUGH_THREADS = 240_000  # for about two waves on a large GPU
 
 
 def has_flat_windows(source: Array, target: Array) -> bool:
