@@ -21,6 +21,13 @@
 #define TABLE static constexpr
 #endif
 
+// nvcc must unroll a loop over a run to keep it in registers. GCC vectorises it better whole.
+#ifdef __CUDACC__
+#define ACROSS_RUN _Pragma("unroll")
+#else
+#define ACROSS_RUN _Pragma("GCC unroll 1")
+#endif
+
 constexpr int WARP = 32;
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)

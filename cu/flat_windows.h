@@ -29,13 +29,6 @@ struct FlatColumns {
     FilterAxis y;
 };
 
-// GCC vectorises a loop over lines only if it is left whole.
-#ifdef __CUDACC__
-#define ACROSS_LINES _Pragma("unroll")
-#else
-#define ACROSS_LINES _Pragma("GCC unroll 1")
-#endif
-
 // A piece's totals for each Side of N lines. A line is one channel of one row.
 template <int N>
 struct SideTotals {
@@ -45,8 +38,8 @@ struct SideTotals {
     INLINE void add_floats(const TrianglePiece& piece, int k, const float* samples) {
         for (const Side side : {RISING, FALLING})
             if (const float weight = piece.weight(side, k); counts<float>(weight))
-                ACROSS_LINES for (int i = 0; i < N; ++i) sides[side][i] =
-                    fmaf(weight, samples[i], sides[side][i]);
+                ACROSS_RUN for (int i = 0; i < N; ++i)
+                    sides[side][i] = fmaf(weight, samples[i], sides[side][i]);
     }
 
     // The weights change evenly, so a run of integers from pixel k needs only two exact sums: of
@@ -56,8 +49,8 @@ struct SideTotals {
         for (const Side side : {RISING, FALLING}) {
             const float weight = piece.weight(side, k);
             const float slope = side == RISING ? piece.slope[side] : -piece.slope[side];
-            ACROSS_LINES for (int i = 0; i < N; ++i) sides[side][i] =
-                fmaf(weight, sums[i], fmaf(slope, moments[i], sides[side][i]));
+            ACROSS_RUN for (int i = 0; i < N; ++i)
+                sides[side][i] = fmaf(weight, sums[i], fmaf(slope, moments[i], sides[side][i]));
         }
     }
 };

@@ -10,13 +10,6 @@
 #include "sampling.h"
 #include "tiles.h"
 
-// nvcc must unroll a loop over a run to keep it in registers. GCC vectorises it better whole.
-#ifdef __CUDACC__
-#define ACROSS_RUN _Pragma("unroll")
-#else
-#define ACROSS_RUN _Pragma("GCC unroll 1")
-#endif
-
 // Past the edge of the source's plane, its last row and column repeat.
 template <class T, int N = 8>
 INLINE Run<T, N> read_row(const TileJob& p, const Tile& tile, int y, int channel = 0) {

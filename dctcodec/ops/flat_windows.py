@@ -12,7 +12,7 @@ from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.images import forwards, size_of
 from dctcodec.ops.pieces import scratch_totals
 from dctcodec.ops.pixel_runs import runs_in, team_lanes
-from dctcodec.ops.separable import Spacing, pack_axis
+from dctcodec.ops.separable import antialiasing, pack_axis
 from dctcodec.structs import constant
 from dctcodec.tensors import nhwc, tensor
 
@@ -40,8 +40,7 @@ def plan_flat_windows(source: Array, target: Array) -> Launch | Launches:
     if height == source_height:
         return _plan_rows(source, target)
     narrowed = scratch_totals(source, (width, source_height), np.float32)
-    step = source_height / height
-    y = pack_axis(Spacing(step, max(step, 1), 0), 0, source_height, height)
+    y = pack_axis(antialiasing(source_height, height), 0, source_height, height)
     job = _COLUMNS.parameters.pack_in_order(tensor(narrowed), tensor(target), y)
     threads = images * height * math.ceil(width * channels / _THREAD_COLUMNS)
     down = _COLUMNS, math.ceil(threads / _THREADS), job
@@ -51,12 +50,12 @@ def plan_flat_windows(source: Array, target: Array) -> Launch | Launches:
 def _plan_rows(source: Array, target: Array) -> Launch:
     images, height, width, _ = nhwc(target.shape)
     source_width = size_of(source)[0]
-    step = source_width / width
-    runs = runs_in(math.ceil(step), source)
+    spacing = antialiasing(source_width, width)
+    runs = runs_in(math.ceil(spacing.step), source)
     lanes = team_lanes(runs, runs // _LANE_RUNS, _WARP)
     teams, segments = _THREADS // lanes, images * (width + 1)
     rows = min(max(segments * height * lanes // _ENOUGH_THREADS, 1), _SEGMENTS // teams, height)
-    x = pack_axis(Spacing(step, step, 0), 1, source_width, width + 1)
+    x = pack_axis(spacing, 1, source_width, width + 1)
     tensors = [tensor(forwards(image, source)) for image in (source, target)]
     job = _ROWS.parameters.pack_in_order(*tensors, x, lanes, rows)
     return _ROWS, math.ceil(segments * math.ceil(height / rows) / (teams - 1)), job

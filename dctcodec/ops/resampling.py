@@ -24,7 +24,7 @@ from dctcodec.ops.images import (
     size_of,
 )
 from dctcodec.ops.plans import Planner, make_resized
-from dctcodec.ops.separable import Footprint, Margins, Spacing, plan_filter
+from dctcodec.ops.separable import Footprint, Margins, Spacing, antialiasing, plan_filter
 from dctcodec.ops.strips import STRIP_SAMPLES, plan_strips
 from dctcodec.ops.triangle_pieces import plan_triangle_pieces, suits_pieces
 from dctcodec.structs import constant
@@ -82,7 +82,7 @@ def antialias_all(
     jobs, tiles = [], 0
     margins = margins or [(0, 0)] * len(sources)
     for source, target, own in zip(sources, targets, margins, strict=True):
-        job, count = plan_filter((_antialias, _antialias), source, target, tiles, margins=own)
+        job, count = plan_filter((antialiasing, antialiasing), source, target, tiles, margins=own)
         jobs.append(job)
         tiles += count
     if jobs:
@@ -125,7 +125,7 @@ def _smooth(source: Array, target: Array) -> Launch | Launches:
         return plan_triangle_pieces(source, target)
     if has_flat_windows(source, target):
         return plan_flat_windows(source, target)
-    return _resample(_antialias, source, target)
+    return _resample(antialiasing, source, target)
 
 
 def _resample(footprint: Footprint, source: Array, target: Array) -> Launch:
@@ -145,11 +145,6 @@ def _supersample(source: float, target: int) -> Spacing:
     step = source / target
     weight = min(max((step - 1) / 2, 0), 1)
     return Spacing(step, 1, weight / (0.5 + weight))
-
-
-def _antialias(source: float, target: int) -> Spacing:
-    step = source / target
-    return Spacing(step, max(step, 1), 0)
 
 
 _METHODS: dict[str, Planner] = {

@@ -42,6 +42,11 @@ _MOST_ROWS = constant("FILTER_MOST_ROWS")
 _CHUNK = constant("FILTER_CHUNK") - 15  # a tile starts reading at a multiple of 16
 
 
+def antialiasing(source: float, target: int) -> Spacing:
+    step = source / target
+    return Spacing(step, max(step, 1), 0)
+
+
 def plan_filter(
     footprints: Footprints,
     source: Array,
