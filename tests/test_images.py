@@ -14,6 +14,7 @@ from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin, Tiff
 
 import dctcodec as dc
 from dctcodec.folders.formats import save
+from dctcodec.jpeg.exif import orientation_only
 from dctcodec.jpeg.metadata import iptc_segment
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -347,3 +348,16 @@ def test_pillow_scales_an_arithmetic_file_with_a_short_side(size, scale):
     data = libjpeg("jpegtran -arithmetic", pillow_encode(picture("noise", *size)))
     expected = Image.open(io.BytesIO(libjpeg(f"djpeg -scale 1/{scale}", data)))
     assert_same(dc.decode(data, scale=scale), np.asarray(expected))
+
+
+@pytest.mark.parametrize("block", [None, orientation_only(1)], ids=["deleted", "another"])
+def test_replaced_exif_does_not_come_back(block):
+    (exif := Image.Exif())[0x8825] = {1: "N"}
+    image = Image.open(io.BytesIO(pillow_encode(picture(), exif=exif)))
+    del image.info["exif"]
+    if block:
+        image.info["exif"] = block
+    assert dc.info(dc.encode(image, metadata="all")).exif == block
+    (blank := Image.new("RGB", (8, 8))).getexif()
+    blank.info["exif"] = orientation_only(6)
+    assert dc.info(dc.encode(blank, metadata="all")).orientation == 6

@@ -80,6 +80,8 @@ def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) 
     """Formats keep the orientation in many places, and Pillow's verdict takes in later edits."""
     try:
         fields = image.getexif()
+        if all_edits and _is_stale(fields, image):
+            return metadata
         orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
         is_edited = all_edits and metadata.exif and not _says_the_same(metadata.exif, fields)
         if not is_edited and orientation == metadata.orientation and (metadata.exif or not fields):
@@ -96,6 +98,14 @@ def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) 
     return replace(
         metadata, exif=block, xmp=metadata.xmp and exif.edit_xmp(metadata.xmp, orientation)
     )
+
+
+def _is_stale(fields: Image.Exif, image: Image.Image) -> bool:
+    """Whether only `info` was edited. Pillow reads it once, and for most photos on opening."""
+    read = getattr(fields, "_loaded_exif", None)
+    if read is None or "Raw profile type exif" in image.info:
+        return False
+    return read != image.info.get("exif", b"") and _says_the_same(read, fields)
 
 
 def _says_the_same(block: bytes, fields: Image.Exif) -> bool:
