@@ -361,3 +361,14 @@ def test_replaced_exif_does_not_come_back(block):
     (blank := Image.new("RGB", (8, 8))).getexif()
     blank.info["exif"] = orientation_only(6)
     assert dc.info(dc.encode(blank, metadata="all")).orientation == 6
+
+
+@pytest.mark.parametrize("exif", [b"", exif_with(6)], ids=["none", "some"])
+@pytest.mark.parametrize(
+    ("tag", "fields"), [(0x8769, {0x9003: "2024:05:06 07:08:09"}), (0x8825, {1: "N"})]
+)
+def test_fields_in_a_new_directory_count(exif, tag, fields):
+    image = Image.open(io.BytesIO(pillow_encode(picture(), exif=exif)))
+    image.getexif().get_ifd(tag).update(fields)
+    kept = Image.open(io.BytesIO(dc.encode(image, metadata="all"))).getexif()
+    assert fields.items() <= kept.get_ifd(tag).items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -84,7 +85,8 @@ def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) 
             return metadata
         orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
         is_edited = all_edits and metadata.exif and not _says_the_same(metadata.exif, fields)
-        if not is_edited and orientation == metadata.orientation and (metadata.exif or not fields):
+        is_whole = metadata.exif or not _main_directory(fields)
+        if not is_edited and orientation == metadata.orientation and is_whole:
             return metadata
     except Exception:  # Pillow raises errors of every kind for damaged fields
         return metadata
@@ -112,14 +114,20 @@ def _says_the_same(block: bytes, fields: Image.Exif) -> bool:
     """It compares text, since a fraction of 0/0 does not equal itself."""
     stated = type(fields)()
     stated.load(block)
-    return repr(_copied(stated, stated, {})) == repr(_copied(fields, fields, {}))
+    return repr(_copied(stated, stated, {})) == repr(_copied(fields, _main_directory(fields), {}))
+
+
+def _main_directory(fields: Image.Exif) -> Mapping[int, Any]:
+    """Pillow lists no directory that `get_ifd` began, and calling that to look would begin one."""
+    begun = getattr(fields, "_ifds", {})
+    return ChainMap(fields, {tag: begun[tag] for tag in exif.UNDER_MAIN if begun.get(tag)})
 
 
 def _packed(fields: Image.Exif) -> bytes:
     """Pillow reads text as Latin-1 but writes only ASCII, so other text is put back afterwards."""
     copy, texts = type(fields)(), dict[int, bytes]()
     copy.endian = fields.endian
-    copy.update(_copied(fields, fields, texts))
+    copy.update(_copied(fields, _main_directory(fields), texts))
     return exif.with_texts(copy.tobytes(), texts) if texts else copy.tobytes()
 
 
