@@ -372,3 +372,9 @@ def test_fields_in_a_new_directory_count(exif, tag, fields):
     image.getexif().get_ifd(tag).update(fields)
     kept = Image.open(io.BytesIO(dc.encode(image, metadata="all"))).getexif()
     assert fields.items() <= kept.get_ifd(tag).items()
+
+
+def test_a_pngs_text_named_dpi_is_no_density(tmp_path):
+    (text := PngImagePlugin.PngInfo()).add_text("dpi", "300")
+    Image.fromarray(picture()).save(path := tmp_path / "a.png", pnginfo=text)
+    assert dc.encode(path, metadata="all") == pillow_encode(picture())

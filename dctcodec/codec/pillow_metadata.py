@@ -72,6 +72,8 @@ def _from_raw_profile(text: str) -> bytes | None:
 def _stated_dpi(image: Image.Image, block: bytes | None) -> tuple[float, float] | None:
     """Where a file states none, Pillow makes up 72 for a JPEG with EXIF, and 1 for a TIFF."""
     dpi, unit = image.info.get("dpi"), image.info.get("jfif_unit")
+    if isinstance(dpi, str):  # a PNG's text of that name
+        return None
     if unit is None and block and dpi == (72, 72):
         dpi = exif.density(block)
     return dpi if dpi and unit != 0 and all(1 < dots <= 65535 for dots in dpi) else None
