@@ -148,3 +148,13 @@ def test_a_damaged_baseline_is_refused(text, tmp_path):
     path.write_text(text)
     with pytest.raises(BaselineError, match=r"test_it\.psnr\.json is damaged"):
         load(path)
+
+
+@pytest.mark.parametrize("mode", ["wb", "r"])
+def test_a_file_in_the_wrong_mode_is_told_the_right_one(tmp_path, mode):
+    (path := tmp_path / "a.jpg").write_bytes(dc.encode(PHOTO))
+    with open(path, mode) as file:
+        with pytest.raises(TypeError, match=r'"w\+b"'):
+            assert_psnr(PHOTO, file, at_least=0)
+        with pytest.raises(TypeError, match='"rb"'):
+            dc.decode(file)

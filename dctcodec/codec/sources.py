@@ -1,5 +1,6 @@
 """Opens a JPEG file for decoding, and refuses what cannot or must not be decoded."""
 
+import io
 import os
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,7 +34,10 @@ def read_source(source: Source) -> bytes:
         with open(source, "rb") as file:
             _check_length(os.fstat(file.fileno()).st_size)
             return file.read()
-    data = _rest_or_all(source) if hasattr(source, "read") else source
+    try:
+        data = _rest_or_all(source) if hasattr(source, "read") else source
+    except (io.UnsupportedOperation, UnicodeDecodeError) as error:
+        raise TypeError('a file must be open for reading bytes: use mode "rb" or "w+b"') from error
     try:
         return data if type(data) is bytes else memoryview(data).tobytes()
     except TypeError:
