@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dctcodec.codec.canvas import as_stored
-from dctcodec.codec.colour_spaces import note_code_points
+from dctcodec.codec.colour_spaces import note_colour_space
 from dctcodec.codec.deep_colour import deep_colours
 from dctcodec.codec.images import Colour, read_image
 from dctcodec.codec.pillow_images import check_first_picture, deep_samples, is_preview
@@ -28,7 +28,7 @@ def open_image(data: bytes) -> Image.Image:
     except UnidentifiedImageError:
         raise ValueError("this is not an image in a format that Pillow reads") from None
     check_first_picture(image, data)
-    note_code_points(image, data)
+    note_colour_space(image, data)
     if (frames := _count_pictures(image)) > 1:
         if image.format == "PSD":  # whose merged picture may have been saved blank
             raise ValueError("this Photoshop file has layers: flatten it, or export it as PNG")

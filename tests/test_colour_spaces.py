@@ -1,4 +1,4 @@
-"""PNG and AVIF files that state a colour space by numbers. Little CMS reads the JPEG's profile."""
+"""Colour spaces that Pillow does not report as a profile. Little CMS reads the JPEG's profile."""
 
 import io
 import struct
@@ -90,3 +90,29 @@ def test_the_command_keeps_an_avifs_colour_space(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes().replace(b"nclx\0\1", b"nclx\0\x0c"))
     run("encode a.avif -o a.jpg --strip --fit 4x4")
     assert shown((tmp_path / "a.jpg").read_bytes(), P3_RED) == pytest.approx((255, 0, 0), abs=5)
+
+
+def bmp_with(profile):
+    pixels = bytes(8 * 8 * 3)
+    header = struct.pack("<IiiHH40x4s52xII4x", 124, 8, 8, 1, 24, b"DEBM", 316, len(profile))
+    return struct.pack("<2sI4xI", b"BM", 330 + len(profile), 138) + header + pixels + profile
+
+
+def jp2_with(profile):
+    def box(name, content):
+        return (8 + len(content)).to_bytes(4) + name + content
+
+    Image.new("RGB", (8, 8)).save(file := io.BytesIO(), "JPEG2000")
+    start, rest = file.getvalue().split(b"jp2h")
+    header = box(b"jp2h", rest[:22] + box(b"colr", b"\2\0\0" + profile))
+    return start[:-4] + header + rest[rest.index(b"jp2c") - 4 :]
+
+
+@pytest.mark.parametrize("file_with", [bmp_with, jp2_with])
+def test_a_profile_that_pillow_skips_carries_over(tmp_path, file_with):
+    profile = ImageCms.ImageCmsProfile(SRGB).tobytes()
+    (path := tmp_path / "picture").write_bytes(file_with(profile))
+    assert dc.info(dc.encode(path)).icc_profile == profile
+    assert profile in run("encode -o - --strip", str(path)).stdout_bytes
+    path.write_bytes(file_with(profile[:20]))
+    assert dc.info(dc.encode(path)).icc_profile is None

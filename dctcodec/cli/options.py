@@ -11,6 +11,7 @@ import click
 from dctcodec.backends.host import set_threads
 from dctcodec.cli.printing import count
 from dctcodec.jpeg.exif import TIFF_HEADER
+from dctcodec.jpeg.icc import is_profile
 
 type Command = Callable[..., Any]
 
@@ -60,7 +61,7 @@ def exif_block(data: bytes) -> bytes:
 
 
 def icc_profile(data: bytes) -> bytes:
-    if data and data[36:40] != b"acsp":  # ICC.1, 7.2.9
+    if data and not is_profile(data):
         raise click.BadParameter("the file must hold an ICC profile alone")
     return data
 

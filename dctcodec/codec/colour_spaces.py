@@ -1,4 +1,4 @@
-"""Profiles for PNG and AVIF files that state a colour space by numbers, as a JPEG cannot."""
+"""Colour spaces that Pillow skips, and profiles for those that a file states by numbers."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dctcodec.jpeg.icc import make_profile
+from dctcodec.jpeg.icc import is_profile, make_profile
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -23,6 +23,7 @@ _CODES_IN = {
     "PNG": (b"IDAT", re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL)),
     "AVIF": (b"mdat", re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL)),
 }
+_JP2_PROFILE = re.compile(rb"colr[\x02\x03]..", re.DOTALL)
 
 _D65 = 0.3127, 0.329
 _SRGB = *_D65, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06
@@ -60,13 +61,27 @@ _PRIMARIES = {
 _CURVES = {5: _power(2.8), 8: _power(1), 16: _pq, 17: _power(2.6), 18: _hlg}
 
 
-def note_code_points(image: Image.Image, file: bytes) -> None:
-    """Pillow skips them. An AVIF that states several, as with a gain map, is taken for sRGB."""
+def note_colour_space(image: Image.Image, file: bytes) -> None:
+    """Adds what Pillow skips. An AVIF that states several, as with a gain map, is taken as sRGB."""
+    if profile := _skipped_profile(image.format, file):
+        image.info["icc_profile"] = profile
     if image.format in _CODES_IN:
         pixels, pattern = _CODES_IN[image.format]
         stated = set(pattern.findall(file, 0, file.find(pixels))) - {_UNSTATED}
         if len(stated) == 1:
             image.info[_CODES] = tuple(map(ord, *stated))
+
+
+def _skipped_profile(format: str | None, file: bytes) -> bytes | None:
+    if format == "JPEG2000" and (box := _JP2_PROFILE.search(file, 0, max(file.find(b"jp2c"), 0))):
+        start = box.end()
+    elif format == "BMP" and file[70:74] == b"DEBM":  # a version 5 header's PROFILE_EMBEDDED
+        start = 14 + int.from_bytes(file[126:130], "little")
+    else:
+        return None
+    size = int.from_bytes(file[start : start + 4])
+    profile = file[start : start + size]
+    return profile if len(profile) == size and is_profile(profile) else None
 
 
 def implied_profile(image: Image.Image, mode: str) -> bytes | None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dctcodec.arrays import Array, as_array
-from dctcodec.codec.colour_spaces import note_code_points
+from dctcodec.codec.colour_spaces import note_colour_space
 from dctcodec.codec.decode import decode
 from dctcodec.codec.pillow_images import check_first_picture, reading, samples_of
 from dctcodec.codec.pillow_metadata import metadata_of
@@ -146,7 +146,7 @@ def _from_path(
     with reading(os.fspath(path)):
         image = Image.open(BytesIO(data))
         check_first_picture(image, data)
-        note_code_points(image, data)
+        note_colour_space(image, data)
         image.load()
     return _from_pillow(image, mode, background)
 

@@ -14,6 +14,10 @@ _NAME = b"The source's colour space\0"
 _HEADER = struct.Struct(">I4xI4s4s4s6H4s28x12s48x")
 
 
+def is_profile(data: bytes) -> bool:
+    return data[36:40] == b"acsp"  # ICC.1, 7.2.9
+
+
 def make_profile(light: ArrayLike, chromaticities: Sequence[float] | None) -> bytes:
     """`light` is from 0 to 1, at evenly spaced levels.
 
