@@ -10,7 +10,15 @@ import numpy as np
 import pytest
 import tifffile
 from pictures import assert_same, exif_with, libjpeg, picture, pillow_decode, pillow_encode
-from PIL import Image, ImageCms, ImageOps, IptcImagePlugin, PngImagePlugin, TiffImagePlugin
+from PIL import (
+    ExifTags,
+    Image,
+    ImageCms,
+    ImageOps,
+    IptcImagePlugin,
+    PngImagePlugin,
+    TiffImagePlugin,
+)
 
 import dctcodec as dc
 from dctcodec.folders.formats import save
@@ -378,3 +386,23 @@ def test_a_pngs_text_named_dpi_is_no_density(tmp_path):
     (text := PngImagePlugin.PngInfo()).add_text("dpi", "300")
     Image.fromarray(picture()).save(path := tmp_path / "a.png", pnginfo=text)
     assert dc.encode(path, metadata="all") == pillow_encode(picture())
+
+
+GPS = ExifTags.IFD.GPSInfo
+
+
+def located(orientation=1, **keywords):
+    """A photo that says where it was taken."""
+    exif = Image.Exif()
+    exif.update({0x010F: "Cafe", 0x0112: orientation, 0x8769: {0x927C: b"A note"}})
+    exif[GPS] = {18: "SECRET"}
+    block = exif.tobytes().replace(b"Cafe", b"Caf\xe9")
+    return pillow_encode(picture(), exif=block, **keywords)
+
+
+def test_looking_up_a_field_by_name_is_no_edit():
+    image = Image.open(io.BytesIO(located()))
+    assert image.getexif()[ExifTags.Base.Orientation] == 1
+    assert dc.info(dc.encode(image, metadata="all")).exif == image.info["exif"]
+    del image.info["exif"]
+    assert b"SECRET" not in dc.encode(image, metadata="all")

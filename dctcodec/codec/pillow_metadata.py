@@ -137,7 +137,8 @@ def _copied(
     fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
 ) -> dict[int, Any]:
     """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
-    values = {tag: directory[tag] for tag in sorted(directory) if tag != exif.IPTC}
+    # Pillow keeps the name that a field was looked up by, and `ExifTags`' names print differently.
+    values = {int(tag): directory[tag] for tag in sorted(directory) if tag != exif.IPTC}
     for tag, value in values.items():
         if isinstance(value, str) and not value.isascii():
             texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
