@@ -406,3 +406,12 @@ def test_looking_up_a_field_by_name_is_no_edit():
     assert dc.info(dc.encode(image, metadata="all")).exif == image.info["exif"]
     del image.info["exif"]
     assert b"SECRET" not in dc.encode(image, metadata="all")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_damage_to_another_field_hides_no_edit():
+    text, past_the_end = (struct.pack(">HHI", 0x010F, *size) for size in [(2, 5), (3, 5000)])
+    image = Image.open(io.BytesIO(located().replace(text, past_the_end)))
+    assert dc.info(dc.encode(image, metadata="all")).exif == image.info["exif"]
+    del image.getexif()[GPS]
+    assert b"SECRET" not in dc.encode(image, metadata="all")

@@ -137,14 +137,19 @@ def _copied(
     fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
 ) -> dict[int, Any]:
     """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
+    values: dict[int, Any] = {}
     # Pillow keeps the name that a field was looked up by, and `ExifTags`' names print differently.
-    values = {int(tag): directory[tag] for tag in sorted(directory) if tag != exif.IPTC}
-    for tag, value in values.items():
-        if isinstance(value, str) and not value.isascii():
-            texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
-        elif tag in exif.DIRECTORIES:
-            inner = value if isinstance(value, dict) else fields.get_ifd(tag)
-            values[tag] = _copied(fields, inner, texts)
+    for tag in sorted(set(map(int, directory)) - {exif.IPTC}):
+        if tag in exif.DIRECTORIES:
+            values[tag] = {}  # deleting one counts, even if Pillow cannot read it
+        with suppress(Exception):  # or a damaged field would hide the edits to all others
+            value = directory[tag]
+            if isinstance(value, str) and not value.isascii():
+                texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
+            elif tag in exif.DIRECTORIES:
+                inner = value if isinstance(value, dict) else fields.get_ifd(tag)
+                value = _copied(fields, inner, texts)
+            values[tag] = value
     return values
 
 
