@@ -415,3 +415,11 @@ def test_damage_to_another_field_hides_no_edit():
     assert dc.info(dc.encode(image, metadata="all")).exif == image.info["exif"]
     del image.getexif()[GPS]
     assert b"SECRET" not in dc.encode(image, metadata="all")
+
+
+@pytest.mark.parametrize("nothing", [None, 0, {}])
+def test_a_directory_that_was_read_can_be_set_to_nothing(nothing):
+    image = Image.open(io.BytesIO(located()))
+    assert image.getexif().get_ifd(GPS)
+    image.getexif()[GPS] = nothing
+    assert b"SECRET" not in dc.encode(image, metadata="all")

@@ -147,8 +147,9 @@ def _copied(
             if isinstance(value, str) and not value.isascii():
                 texts[tag] = value.encode("latin-1" if max(value) <= "\xff" else "utf-8")
             elif tag in exif.DIRECTORIES:
-                inner = value if isinstance(value, dict) else fields.get_ifd(tag)
-                value = _copied(fields, inner, texts)
+                # Pillow's `get_ifd` remembers a directory whose pointer was since set to None.
+                inner = fields.get_ifd(tag) if value and not isinstance(value, dict) else value
+                value = _copied(fields, inner or {}, texts)
             values[tag] = value
     return values
 
