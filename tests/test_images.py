@@ -391,13 +391,13 @@ def test_a_pngs_text_named_dpi_is_no_density(tmp_path):
 GPS = ExifTags.IFD.GPSInfo
 
 
-def located(orientation=1, **keywords):
+def located(orientation=1):
     """A photo that says where it was taken."""
     exif = Image.Exif()
     exif.update({0x010F: "Cafe", 0x0112: orientation, 0x8769: {0x927C: b"A note"}})
     exif[GPS] = {18: "SECRET"}
     block = exif.tobytes().replace(b"Cafe", b"Caf\xe9")
-    return pillow_encode(picture(), exif=block, **keywords)
+    return pillow_encode(picture(), exif=block)
 
 
 def test_looking_up_a_field_by_name_is_no_edit():
@@ -422,4 +422,31 @@ def test_a_directory_that_was_read_can_be_set_to_nothing(nothing):
     image = Image.open(io.BytesIO(located()))
     assert image.getexif().get_ifd(GPS)
     image.getexif()[GPS] = nothing
+    assert b"SECRET" not in dc.encode(image, metadata="all")
+
+
+@pytest.mark.parametrize("block", [None, b"", orientation_only(1)])
+def test_replaced_exif_stays_out_when_the_fields_changed_too(block):
+    image = ImageOps.exif_transpose(Image.open(io.BytesIO(located(6))))
+    image.getexif()[0x013B] = "New"
+    image.info["exif"] = block
+    data = dc.encode(image, metadata="all")
+    assert b"SECRET" not in data
+    assert b"New" in data
+
+
+def test_fields_can_be_edited_after_exif_transpose():
+    image = ImageOps.exif_transpose(Image.open(io.BytesIO(located(6))))
+    assert b"SECRET" in dc.encode(image, metadata="all")
+    image.getexif().get_ifd(GPS).clear()
+    data = dc.encode(image, metadata="all")
+    assert b"SECRET" not in data
+    assert b"Caf\xe9" in data
+
+
+def test_emptied_exif_stays_out_of_a_tiff():
+    Image.fromarray(picture()).save(file := io.BytesIO(), "TIFF", tiffinfo={GPS: {18: "SECRET"}})
+    image = Image.open(file)
+    assert b"SECRET" in dc.encode(image, metadata="all")
+    image.info["exif"] = b""
     assert b"SECRET" not in dc.encode(image, metadata="all")

@@ -16,6 +16,8 @@ from dctcodec.jpeg.metadata import PER_CENTIMETRE, Metadata, iptc_segment
 if TYPE_CHECKING:
     from PIL import Image
 
+type _Values = dict[int, Any]  # EXIF fields, with a dict for each directory
+
 # A TIFF's low tags say how it is stored, apart from title, camera, orientation, date and author.
 _CAPTIONS = 270, 271, 272, 274, 305, 306, 315
 _GPS_TAGS = range(32)
@@ -82,9 +84,7 @@ def _stated_dpi(image: Image.Image, block: bytes | None) -> tuple[float, float] 
 def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) -> Metadata:
     """Formats keep the orientation in many places, and Pillow's verdict takes in later edits."""
     try:
-        fields = image.getexif()
-        if all_edits and _is_stale(fields, image):
-            return metadata
+        fields = _with_edits_to_info(image) if all_edits else image.getexif()
         orientation = int(tag) if (tag := fields.get(exif.ORIENTATION, 1)) in range(1, 9) else 1
         is_edited = all_edits and metadata.exif and not _says_the_same(metadata.exif, fields)
         is_whole = metadata.exif or not _main_directory(fields)
@@ -104,19 +104,48 @@ def _with_current_exif(metadata: Metadata, image: Image.Image, all_edits: bool) 
     )
 
 
-def _is_stale(fields: Image.Exif, image: Image.Image) -> bool:
-    """Whether only `info` was edited. Pillow reads it once, and for most photos on opening."""
-    read = getattr(fields, "_loaded_exif", None)
-    if read is None or "Raw profile type exif" in image.info:
-        return False
-    return read != image.info.get("exif", b"") and _says_the_same(read, fields)
+def _with_edits_to_info(image: Image.Image) -> Image.Exif:
+    """`getexif` reads `info` once, for most photos on opening, and either may be edited later."""
+    fields, info, merged = image.getexif(), image.info, _loaded(b"")
+    if (read := getattr(fields, "_loaded_exif", None)) is None:  # a TIFF's own tags
+        return fields if info.get("exif", True) else merged
+    block = info.get("exif", _from_raw_profile(info.get("Raw profile type exif", ""))) or b""
+    if block == read:
+        return fields
+    stated = block if isinstance(block, type(fields)) else _loaded(block)
+    merged.endian = stated.endian or fields.endian
+    merged.update(_merged(_values(_loaded(read)), _values(fields), _values(stated)))
+    return merged
+
+
+def _merged(read: _Values, edited: _Values, stated: _Values) -> _Values:
+    """What `info` states, with the edits that were made to what Pillow read."""
+    values = {}
+    for tag in edited.keys() | stated.keys():
+        old, new, value = read.get(tag), edited.get(tag), stated.get(tag)
+        # `exif_transpose` rewrites `info`, with a question mark for each letter outside ASCII.
+        is_garbled = isinstance(old, str) and value == old.encode("ascii", "replace").decode()
+        if repr(new) != repr(old) or is_garbled:
+            value = _merged(old or {}, new, value or {}) if isinstance(new, dict) else new
+        if value is not None:
+            values[tag] = value
+    return values
+
+
+def _loaded(block: bytes) -> Image.Exif:
+    from PIL import Image
+
+    (fields := Image.Exif()).load(block)
+    return fields
+
+
+def _values(fields: Image.Exif) -> _Values:
+    return _copied(fields, _main_directory(fields), {})
 
 
 def _says_the_same(block: bytes, fields: Image.Exif) -> bool:
     """It compares text, since a fraction of 0/0 does not equal itself."""
-    stated = type(fields)()
-    stated.load(block)
-    return repr(_copied(stated, stated, {})) == repr(_copied(fields, _main_directory(fields), {}))
+    return repr(_values(_loaded(block))) == repr(_values(fields))
 
 
 def _main_directory(fields: Image.Exif) -> Mapping[int, Any]:
@@ -133,11 +162,9 @@ def _packed(fields: Image.Exif) -> bytes:
     return exif.with_texts(copy.tobytes(), texts) if texts else copy.tobytes()
 
 
-def _copied(
-    fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]
-) -> dict[int, Any]:
+def _copied(fields: Image.Exif, directory: Mapping[int, Any], texts: dict[int, bytes]) -> _Values:
     """A directory with those that it points to. Adds any text that is not ASCII to `texts`."""
-    values: dict[int, Any] = {}
+    values: _Values = {}
     # Pillow keeps the name that a field was looked up by, and `ExifTags`' names print differently.
     for tag in sorted(set(map(int, directory)) - {exif.IPTC}):
         if tag in exif.DIRECTORIES:
