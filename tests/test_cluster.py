@@ -91,6 +91,23 @@ def test_a_file_that_kills_every_worker_fails_alone(client):
     assert "workers died" in fatal.error
 
 
+def test_losing_the_scheduler_is_an_error_that_the_command_can_report():
+    class Stop(distributed.SchedulerPlugin):
+        def update_graph(self, scheduler, **_):
+            scheduler.loop.add_callback(scheduler.close)
+
+    save("in/a.png")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set({"distributed.comm.timeouts.connect": 1}),
+        distributed.LocalCluster(n_workers=0, processes=False, **options) as cluster,
+        distributed.Client(cluster.scheduler_address, set_as_default=False) as client,
+    ):
+        cluster.scheduler.add_plugin(Stop())
+        with pytest.raises(ConnectionError, match="scheduler was lost"):
+            list(convert(Encode(), ["in"], "out", client=client))
+
+
 def test_a_scheduler_that_does_not_answer_is_named():
     save("in/a.png")
     with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": 0.2}):

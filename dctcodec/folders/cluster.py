@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from functools import partial
 
 from distributed import Client, Future, KilledWorker
+from distributed.client import ClosedClientError
 
 from dctcodec.folders.batch import run_batch
 from dctcodec.folders.jobs import Job
@@ -24,12 +26,21 @@ def on_cluster(client: Client, job: Job, batches: Iterable[list[Step]]) -> Gener
         steps = list(map(_for_workers, batch))
         return steps, client.submit(partial(convert_batch, job, steps), pure=False)
 
-    for steps, future in ahead(map(submit, batches), _BATCHES_IN_FLIGHT):
-        try:
-            yield from future.result()
-        except KilledWorker:
-            lost = OSError("several workers died while converting its batch; see their logs")
-            yield from (Outcome.failure(s, lost) if isinstance(s, Task) else s for s in steps)
+    try:
+        for steps, future in ahead(map(submit, batches), _BATCHES_IN_FLIGHT):
+            yield from _outcomes(steps, future)
+    except (CancelledError, ClosedClientError) as error:
+        raise ConnectionError(
+            "the scheduler was lost, or it cancelled the job; run the job again to finish it"
+        ) from error
+
+
+def _outcomes(steps: list[Step], future: Future) -> list[Outcome]:
+    try:
+        return list(future.result())
+    except KilledWorker:
+        lost = OSError("several workers died while converting its batch; see their logs")
+        return [Outcome.failure(s, lost) if isinstance(s, Task) else s for s in steps]
 
 
 def convert_batch(job: Job, steps: Sequence[Step]) -> list[Outcome]:
