@@ -134,7 +134,7 @@ def ssim(
     if min(height, width) < _WINDOW:
         raise ValueError(f"ssim needs at least {_WINDOW}x{_WINDOW} pixels, not {width}x{height}")
     rows, columns = height - _WINDOW + 1, width - _WINDOW + 1
-    luma = luma and channels > 1
+    luma = bool(luma) and channels > 1
     grid = (images, -(-rows // _TILE), -(-columns // _TILE), 1 if luma else channels)
     with choose(backend, on_device(a, b)).queue() as queue:
         a, b = queue.read_all([a, b])

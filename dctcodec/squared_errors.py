@@ -65,7 +65,7 @@ def mean_error(
 ) -> float | Values:
     """The MSE, or the PSNR if `peak` gives the data's range in decibels."""
     mask = mask if mask is None else as_array(mask)
-    luma = luma and nhwc(a.shape)[3] > 1
+    luma = bool(luma) and nhwc(a.shape)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
         a, b = queue.read(a), queue.read(b)
         is_plain = mask is None and by in (None, "image") and not luma

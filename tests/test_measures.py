@@ -184,6 +184,12 @@ def test_luma_of_a_batch_is_pillows(place, layout):
     assert (dc.mse(a, b, luma=True, by="image") == errors.mean((1, 2))).all()
 
 
+def test_luma_may_be_none():
+    image = np.zeros((11, 11, 3), np.uint8)
+    assert dc.ssim(image, image, luma=None) == 1
+    assert not dc.mse(image, image, luma=None, by="block").any()
+
+
 def test_luma_is_pillows(place):
     a, b = pair((30, 45, 3))
     grey = [np.asarray(Image.fromarray(x).convert("L")) for x in (a, b)]
