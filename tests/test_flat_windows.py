@@ -1,9 +1,12 @@
 """Antialiasing that reduces the width far more than the height."""
 
+import numpy as np
 import pytest
 from sample_images import every_channel_count, every_type, samples
 from test_large_ratios import check, check_against_copy
 from test_layouts import planar
+
+from dctcodec import ops
 
 
 @every_type
@@ -46,3 +49,27 @@ def test_one_long_row(place, dtype):
 def test_any_strides_give_the_same_bits(launched, dtype, view, height):
     check_against_copy(view(samples((2, 11, 1400, 4), dtype)), (5, height))
     assert launched == ["flat_rows"] + ["flat_columns"] * (height != 11)
+
+
+@every_type
+@pytest.mark.parametrize(("room", "channels"), [(1, 1), (2, 2), (3, 3), (4, 3), (4, 1)])
+@pytest.mark.parametrize("width", [2, 5, 40])
+def test_mirrored_rows_give_the_same_bits(launched, dtype, room, channels, width):
+    check_against_copy(samples((2, 5, 1401, room), dtype)[:, :, ::-1, :channels], (width, 5))
+    assert launched == ["flat_rows"]
+
+
+@every_type
+@pytest.mark.parametrize(("width", "size"), [(1, (1, 1)), (2, (5, 2)), (3, (2, 3))])
+def test_one_long_column(place, dtype, width, size):
+    check(place, samples((2, 200_001, width, 2), dtype), size)
+
+
+@pytest.mark.parametrize("view", [planar, lambda x: x[::-1, ::-1, ::-1, ::-1]])
+def test_a_long_column_may_have_any_strides(cuda, view):
+    check_against_copy(view(samples((2, 140_001, 3, 3), "float32")), (4, 2))
+
+
+def test_a_long_column_keeps_its_level(place):
+    column = np.full((1_000_000, 1), 40001, np.uint16)
+    assert np.asarray(ops.resize(place(column), (1, 1), "antialias")) == 40001

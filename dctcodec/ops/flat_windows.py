@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from dctcodec.arrays import Array
+from dctcodec.arrays import Array, DeviceArray, address
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.images import forwards, size_of
@@ -14,7 +14,7 @@ from dctcodec.ops.pieces import scratch_totals
 from dctcodec.ops.pixel_runs import runs_in, team_lanes
 from dctcodec.ops.separable import antialiasing, pack_axis
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc, tensor
+from dctcodec.tensors import nhwc, tensor, transposed
 
 _ROWS = Kernel("flat_windows", "flat_rows", "FlatRows")
 _COLUMNS = Kernel("flat_windows", "flat_columns", "FlatColumns")
@@ -35,16 +35,34 @@ def has_flat_windows(source: Array, target: Array) -> bool:
 
 
 def plan_flat_windows(source: Array, target: Array) -> Launch | Launches:
-    source_height = size_of(source)[1]
-    images, height, width, channels = nhwc(target.shape)
+    source_height, (width, height) = size_of(source)[1], size_of(target)
     if height == source_height:
         return _plan_rows(source, target)
     narrowed = scratch_totals(source, (width, source_height), np.float32)
+    launches = _plan_rows(source, narrowed), _plan_columns(narrowed, target)
+    return Launches(launches, narrowed.nbytes)
+
+
+def plan_tall_windows(source: Array, target: Array) -> Launches:
+    """The same with the axes swapped."""
+    shortened = scratch_totals(source, (size_of(source)[0], size_of(target)[1]), np.float32)
+    down = _plan_rows(transposed(source), transposed(shortened))
+    across = _plan_columns(_rows_as_columns(shortened), _rows_as_columns(target))
+    return Launches([down, across], shortened.nbytes)
+
+
+def _rows_as_columns(packed: Array) -> DeviceArray:
+    images, height, width, channels = nhwc(packed.shape)
+    return DeviceArray(address(packed), (images * height, width, 1, channels), packed.dtype)
+
+
+def _plan_columns(source: Array, target: Array) -> Launch:
+    source_height = size_of(source)[1]
+    images, height, width, channels = nhwc(target.shape)
     y = pack_axis(antialiasing(source_height, height), 0, source_height, height)
-    job = _COLUMNS.parameters.pack_in_order(tensor(narrowed), tensor(target), y)
+    job = _COLUMNS.parameters.pack_in_order(tensor(source), tensor(target), y)
     threads = images * height * math.ceil(width * channels / _THREAD_COLUMNS)
-    down = _COLUMNS, math.ceil(threads / _THREADS), job
-    return Launches([_plan_rows(source, narrowed), down], narrowed.nbytes)
+    return _COLUMNS, math.ceil(threads / _THREADS), job
 
 
 def _plan_rows(source: Array, target: Array) -> Launch:

@@ -13,7 +13,7 @@ from dctcodec.backends import Kernel, Queue
 from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.abreast import ALONE, plan_abreast
 from dctcodec.ops.downscale import plan_downscale
-from dctcodec.ops.flat_windows import has_flat_windows, plan_flat_windows
+from dctcodec.ops.flat_windows import has_flat_windows, plan_flat_windows, plan_tall_windows
 from dctcodec.ops.images import (
     Size,
     as_image,
@@ -38,6 +38,7 @@ _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 _PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
 _ABREAST_ROOM = 1024  # bytes in a patch's row, so that it holds many
 _MOST_PATCH_SAMPLE = 6  # in bytes, with its share of any gap, so that a patch holds two rows
+_TALLEST_STEP = 1 << 16  # past this, adding rows one by one would lose a level of uint16
 
 
 def resize(image: Any, size: Size, method: str = "bilinear", *, backend: str = "auto") -> Array:
@@ -125,6 +126,8 @@ def _smooth(source: Array, target: Array) -> Launch | Launches:
         return plan_triangle_pieces(source, target)
     if has_flat_windows(source, target):
         return plan_flat_windows(source, target)
+    if size_of(source)[1] > _TALLEST_STEP * size_of(target)[1]:
+        return plan_tall_windows(source, target)
     return _resample(antialiasing, source, target)
 
 
