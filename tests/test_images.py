@@ -272,6 +272,25 @@ def test_a_photoshop_file_may_have_only_its_colours(tmp_path, channels):
             dc.encode(path, background="white")
 
 
+def test_deep_jpeg_2000_that_pillow_would_blacken_is_refused(tmp_path):
+    (path := tmp_path / "a.jp2").write_bytes(
+        bytes.fromhex(  # a red and a white pixel of 16 bits, from ImageMagick
+            "ff4fff51002f00000000000200000001000000000000000000000002000000010000000000000000"
+            "00030f01010f01010f0101ff52000c00000001010004040001ff5c00044080"
+            "ff90000a00000000001e0001ff93cffc30140a2c4e480f80dff89010042bffd9"
+        )
+    )
+    assert np.asarray(Image.open(path)).shape == (1, 2, 3)
+    with pytest.raises(dc.DecodeError, match="white as black"):
+        dc.encode(path)
+
+
+@pytest.mark.parametrize("white", [np.uint16([[65535]]), np.uint8([[[255, 255, 255]]])])
+def test_other_jpeg_2000_keeps_its_white(tmp_path, white):
+    Image.fromarray(white).save(path := tmp_path / "a.jp2")
+    assert (dc.decode(dc.encode(path)) == 255).all()
+
+
 def test_wide_integers_are_not_told_to_drop_their_top_bits():
     with pytest.raises(TypeError, match=r'"uint16"\) if it is 65535'):
         dc.encode(np.full((8, 8), 4096, np.int32))

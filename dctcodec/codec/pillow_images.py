@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _BITS_PER_SAMPLE, _PHOTOMETRIC, _WHITE_IS_ZERO = 258, 262, 0
 _SUBFILES, _SUBFILE_TYPE, _REDUCED = 330, 254, 1
+_CODESTREAM = b"\xff\x4f\xff\x51"  # JPEG 2000's SOC and SIZ markers
 
 
 @contextmanager
@@ -42,6 +43,18 @@ def check_first_picture(image: Image.Image, file: bytes) -> None:
     # Pillow scrambles such a file, or takes a saved selection for transparency.
     if image.format == "PSD" and int.from_bytes(file[12:14]) > len(image.mode.removesuffix("A")):
         raise ValueError("this Photoshop file has alpha or spot channels: export it as PNG or TIFF")
+    # Pillow rounds deeper samples to 8 bits, and the brightest wrap round to 0.
+    if image.format == "JPEG2000" and image.mode != "I;16" and _jpeg_2000_bits(file) > 8:
+        raise ValueError(
+            "Pillow reads white as black in a JPEG 2000 file of this depth: "
+            "export it as PNG or TIFF"
+        )
+
+
+def _jpeg_2000_bits(file: bytes) -> int:
+    """Of the first component (T.800, A.5.1)."""
+    ssiz = file.partition(_CODESTREAM)[2][38:39]
+    return int.from_bytes(ssiz) % 128 + 1
 
 
 def is_preview(image: Image.Image) -> bool:
