@@ -336,6 +336,18 @@ def test_a_file_that_is_given_twice_is_not_edited_twice():
     assert Path("in/a.jpg").read_bytes() == original
 
 
+@pytest.mark.parametrize("inputs", ["in", "in/a.jpg in/b.jpg in/c.jpg in/d.jpg"])
+def test_in_place_a_link_to_another_input_is_not_edited_twice(inputs):
+    for name in "in/a.jpg", "in/.store/c.jpg", "d.jpg":
+        original = save(name)
+    for link, file in ("b", "a"), ("c", ".store/c"), ("d", "../d"):
+        os.symlink(f"{file}.jpg", f"in/{link}.jpg")
+    run(f"transform {inputs} -o in --force --rotate 90 --threads 1")
+    assert [load(f"in/{name}.jpg").size for name in "abcd"] == [PHOTO.size[::-1]] * 4
+    assert [os.path.islink(f"in/{name}.jpg") for name in "bcd"] == [True, False, False]
+    assert Path("d.jpg").read_bytes() == Path("in/.store/c.jpg").read_bytes() == original
+
+
 def test_a_job_takes_no_layout():
     with pytest.raises(ValueError, match="layout"):
         Decode({"layout": "CHW"})

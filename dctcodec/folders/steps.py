@@ -49,6 +49,7 @@ def plan(
     inputs: Sequence[Path], output: Path, reads: Collection[str], writes: str, replace: bool = False
 ) -> Iterator[Step]:
     """Mirrors the files with the suffixes `reads` under `output`, with the suffix `writes`."""
+    replaced = _inputs_within(inputs, output) if replace else set()
     for name, group in groupby(walk(inputs, reads, avoid=output), attrgetter("name")):
         sources = []
         for found in group:
@@ -61,7 +62,11 @@ def plan(
         target = output.joinpath(*name[:-1], name[-1] + writes)
         # A file that is given twice must not be edited twice.
         if len({each.name for each in sources if _is_own_output(each, target)}) == len(sources):
-            yield from (_step(Task(source, source, replace), [source]) for source in sources)
+            for source in sources:
+                if _leads_into(source, replaced):
+                    yield Outcome(source, None, "ignored")
+                else:
+                    yield _step(Task(source, source, replace), [source])
         else:
             yield from (_step(Task(source, target, replace), sources) for source in sources)
 
@@ -71,6 +76,26 @@ def _is_own_output(source: Path, target: Path) -> bool:
     if target.suffix != ".jpg" or source.suffix.lower() not in _SPELLINGS_OF_JPG:
         return False
     return os.path.realpath(source.parent) == os.path.realpath(target.parent)
+
+
+def _inputs_within(inputs: Sequence[Path], output: Path) -> set[Path]:
+    """The real paths of those that lie in `output`, apart from links to files."""
+    folder = os.path.realpath(output)
+    own = (path for path in inputs if os.path.isdir(path) or not os.path.islink(path))
+    return {real for path in own if (real := Path(os.path.realpath(path))).is_relative_to(folder)}
+
+
+def _leads_into(source: Path, inputs: set[Path]) -> bool:
+    """Whether it is a link to a JPEG that the job edits in place, perhaps before reading this."""
+    if not (inputs and os.path.islink(source) and os.path.isfile(source)):
+        return False
+    file = Path(os.path.realpath(source))
+    for place in file, *file.parents:
+        if place in inputs:
+            return file.suffix.lower() in _SPELLINGS_OF_JPG
+        if place.name.startswith("."):
+            break
+    return False
 
 
 def _step(task: Task, sources: list[Path]) -> Step:
