@@ -149,20 +149,20 @@ def test_an_unrelated_input_is_not_taken_for_an_output(force):
     assert Path("in/b.jpg").read_bytes() == unrelated
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_running_again_finishes_a_stopped_job(stop, capfd):
     save("in/0.png")
     for number in range(1, 1000):
         os.link("in/0.png", f"in/{number}.png")
     line = "encode in -o out --json --threads 2"
+
+    def heed_signals():  # background jobs and nohup ignore them
+        for number in signal.SIGINT, signal.SIGHUP:
+            signal.signal(number, signal.SIG_DFL)
+
     # The report fills the pipe long before the job's end, so the job is still running.
     with subprocess.Popen(
-        [*PROCESS, *line.split()],
-        stdout=subprocess.PIPE,
-        pipesize=4096,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # background jobs ignore it
+        [*PROCESS, *line.split()], stdout=subprocess.PIPE, pipesize=4096, preexec_fn=heed_signals
     ) as job:
         job.stdout.readline()
         job.send_signal(stop)

@@ -46,6 +46,8 @@ def cli() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # tidy up, as after Ctrl-C
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup ignores it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     warnings.formatwarning = lambda message, *_: f"Warning: {printable(message)}\n"
     # Nothing here uses BLAS, whose threads would spin on every core as NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
