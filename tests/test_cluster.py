@@ -108,6 +108,16 @@ def test_losing_the_scheduler_is_an_error_that_the_command_can_report():
             list(convert(Encode(), ["in"], "out", client=client))
 
 
+def test_losing_the_scheduler_while_fetching_outcomes_is_the_same_error(client, monkeypatch):
+    async def closed(*_, **__):
+        raise distributed.comm.CommClosedError("Stream is closed")
+
+    save("in/a.png")
+    monkeypatch.setattr(client, "_gather_remote", closed)
+    with pytest.raises(ConnectionError, match="scheduler was lost"):
+        list(convert(Encode(), ["in"], "out", client=client))
+
+
 def test_a_scheduler_that_does_not_answer_is_named():
     save("in/a.png")
     with socket.socket() as closed, dask.config.set({"distributed.comm.timeouts.connect": 0.2}):

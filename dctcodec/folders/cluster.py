@@ -8,6 +8,7 @@ from functools import partial
 
 from distributed import Client, Future, KilledWorker
 from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from dctcodec.folders.batch import run_batch
 from dctcodec.folders.jobs import Job
@@ -29,7 +30,7 @@ def on_cluster(client: Client, job: Job, batches: Iterable[list[Step]]) -> Gener
     try:
         for steps, future in ahead(map(submit, batches), _BATCHES_IN_FLIGHT):
             yield from _outcomes(steps, future)
-    except (CancelledError, ClosedClientError) as error:
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
         raise ConnectionError(
             "the scheduler was lost, or it cancelled the job; run the job again to finish it"
         ) from error
