@@ -232,6 +232,21 @@ def test_an_update_keeps_the_baselines_of_tests_that_did_not_finish(project):
         assert project.file.read_bytes() == saved, (top, inside, options)
 
 
+def test_a_test_that_is_skipped_for_want_of_parameters_keeps_its_baselines(project):
+    source = """
+        @pytest.mark.parametrize("quality", [50, 75])
+        @pytest.mark.parametrize("name", {})
+        def test_it(psnr_regression, name, quality):
+            psnr_regression.check(name, compress(quality=quality))
+    """
+    project.tests(source.format(["photo.png"]))
+    project.update(passed=2)
+    saved = project.saved
+    project.tests(source.format([]))  # as from a folder of pictures that this machine lacks
+    project.update(skipped=2)
+    assert project.saved == saved
+
+
 def test_a_baseline_from_windows_works_and_is_left_alone(project):
     project.checks(it=GOOD)
     project.update(passed=1)

@@ -99,6 +99,8 @@ def _unused(saved: dict[Key, Baseline], visits: list[Visit], collection: Collect
     passed = {visit["test"]: visit["checks"] for visit in visits if visit["passed"]}
     members = {name for names in collection.values() for name in names}
     unopened = tuple(f"{name}::" for name in members - collection.keys())
+    # pytest skips a test whose list of parameters is empty, and calls the missing one NOTSET.
+    unopened += tuple(f"{name.partition('[')[0]}[" for name in members if "NOTSET" in name)
 
     def is_unused(test: str, name: str) -> bool:
         if test in passed:
