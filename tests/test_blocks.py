@@ -75,7 +75,8 @@ def test_tile_takes_a_pillow_image():
     [
         (dc.tile, [np.zeros(8)], ValueError, "height, width"),
         (dc.tile, [np.zeros((8, 8), complex)], TypeError, "complex128"),
-        (dc.tile, ["photo.png"], TypeError, "integers or floats"),
+        (dc.tile, ["photo.png"], TypeError, "not files"),
+        (dc.tile, [b"\xff\xd8"], TypeError, "not files"),
         (dc.tile, [Image.new("P", (8, 8))], TypeError, "palette"),
         (dc.tile, [np.zeros((1,) * 9)], dc.LimitError, "6 leading axes"),
         (dc.untile, [np.zeros((4, 8, 8))], ValueError, "rows, columns, 8, 8"),
