@@ -80,6 +80,14 @@ def test_parts_that_disagree_are_named(change, message):
         dc.write_coefficients(replace(coefficients, **change))
 
 
+def test_the_way_to_write_no_metadata_is_named():
+    coefficients = dc.read_coefficients(pillow_encode(picture(), comment="mine"))
+    with pytest.raises(TypeError, match=r"dc\.Metadata\(\)"):
+        dc.write_coefficients(replace(coefficients, metadata=None))
+    bare = dc.write_coefficients(replace(coefficients, metadata=dc.Metadata()))
+    assert bare == pillow_encode(picture())
+
+
 def test_a_step_of_zero_is_written_back():
     data = bytearray(pillow_encode(picture()))
     data[data.index(b"\xff\xdb") + 68] = 0

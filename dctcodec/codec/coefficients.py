@@ -143,6 +143,9 @@ def _move(
 def _checked(given: Coefficients) -> Coefficients:
     if not isinstance(given, Coefficients):
         raise TypeError(f"coefficients must be a Coefficients, not {type(given).__name__}")
+    if not isinstance(given.metadata, Metadata):
+        kind = type(given.metadata).__name__
+        raise TypeError(f"metadata must be a Metadata, not {kind}: dc.Metadata() is an empty one")
     count = len(IDENTIFIERS[one_of("mode", given.mode, tuple(IDENTIFIERS))])
     for name in "planes", "qtables", "sampling":
         if (length := len(getattr(given, name))) != count:
