@@ -13,6 +13,11 @@ def one_of[Value](name: str, value: Value, choices: Sequence[Any]) -> Value:
     return value
 
 
+def flag(name: str, value: Any) -> bool:
+    """Any text would pass for true."""
+    return bool(one_of(name, value, (True, False)))
+
+
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be a whole number from {low} to {high}, not {value!r}")

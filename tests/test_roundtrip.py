@@ -104,7 +104,7 @@ def test_paths_and_pillow_images(name):
         ({"keep": np.full((8, 8), 0.5)}, "keep is"),
         ({"quality": 0}, "quality"),
         ({"subsampling": "4:1:1"}, 'ask for "4:2:0"'),
-        ({"qtables": [[1] * 64] * 3}, "one for chroma"),
+        ({"qtables": [[1] * 64, [2] * 64, [3] * 64]}, "one for chroma"),
         ({"image": Image.new("CMYK", (8, 8))}, "grey or RGB"),
         ({"image": np.zeros((0, 8), np.uint8)}, "8x0"),
     ],
@@ -112,3 +112,16 @@ def test_paths_and_pillow_images(name):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         dc.roundtrip(**{"image": picture(), **options})
+
+
+def test_it_takes_the_tables_of_a_colour_file():
+    image = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
+    file = dc.encode(image, quality=30)
+    assert dc.roundtrip(image, qtables=dc.read_coefficients(file).qtables).data == file
+
+
+def test_text_does_not_pass_for_a_flag():
+    with pytest.raises(ValueError, match="chroma must be True or False, not 'luma'"):
+        dc.quant_table(50, "luma")
+    with pytest.raises(ValueError, match=r"optimize must be True or False, not 'out\.jpg'"):
+        dc.write_coefficients(dc.roundtrip(np.zeros((8, 8), np.uint8)).coefficients, "out.jpg")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from dctcodec import _native
 from dctcodec.arrays import Array, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
-from dctcodec.checks import one_of, whole_number
+from dctcodec.checks import flag, one_of, whole_number
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_decode import BlockReader
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
@@ -73,6 +73,7 @@ def write_coefficients(
 ) -> bytes:
     """A JPEG file with exactly these coefficients, tables and metadata."""
     checked = _checked(coefficients)
+    optimize, progressive = flag("optimize", optimize), flag("progressive", progressive)
     saves = gpu_saves(checked.width * checked.height)
     with choose(backend, on_device(*checked.planes), saves).queue() as queue:
         checked.planes[:] = queue.read_all(checked.planes[:])

@@ -65,7 +65,8 @@ def _from_array(array: Array, mode: str | None, background: Colour | None) -> Pi
     if array.ndim == 2:
         array = array[:, :, None]
     if array.ndim != 3 or array.shape[2] not in _MODES:
-        hint = ' (layout="CHW" reads channels first)' * (array.ndim == 3 and len(array) in _MODES)
+        is_chw = array.ndim == 3 and len(array) in _MODES
+        hint = ': move the channels last, or give encode layout="CHW"' * is_chw
         raise ValueError(f"an image has shape (H, W) or (H, W, 1 to 4), not {array.shape}{hint}")
     channels = array.shape[2]
     mode = mode or _MODES[channels]

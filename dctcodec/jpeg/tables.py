@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dctcodec.checks import whole_number
+from dctcodec.checks import flag, whole_number
 
 
 def _zigzag_rank(position: int) -> tuple[int, int]:
@@ -42,7 +42,7 @@ def as_quality(value: object) -> int:
 
 def quant_table(quality: int, chroma: bool = False) -> NDArray[np.uint16]:
     """The 8x8 quantisation steps that Pillow uses at a quality from 1 to 100."""
-    return scale_steps(CHROMA_STEPS if chroma else LUMA_STEPS, quality)
+    return scale_steps(CHROMA_STEPS if flag("chroma", chroma) else LUMA_STEPS, quality)
 
 
 def scale_steps(steps: ArrayLike, quality: int) -> NDArray[np.uint16]:

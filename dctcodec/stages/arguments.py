@@ -62,4 +62,9 @@ def plane_samples(plane: Any) -> Array:
     x = samples(plane)
     if x.ndim < 2:
         raise ValueError(f"a plane must have shape (..., height, width), not {x.shape}")
+    if x.ndim == 3 and x.shape[2] in (3, 4) and min(x.shape[:2]) > 8:
+        raise ValueError(
+            f"a plane has one channel, but {x.shape} looks like a colour image: take one, as in "
+            "image[..., 0], or move them first. If it is a batch of narrow planes, pass batch[None]"
+        )
     return x

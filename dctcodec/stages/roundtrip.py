@@ -113,8 +113,10 @@ def _tables(quality: int | None, qtables: Any) -> list[NDArray[np.uint16]]:
     if qtables is None:
         return [quant_table(75 if quality is None else quality, chroma) for chroma in (False, True)]
     given = [np.frombuffer(table, np.uint16).reshape(8, 8).copy() for table in as_tables(qtables)]
-    if len(given) > 2:
-        raise ValueError(f"qtables has a table for luma and one for chroma, not {len(given)}")
+    if any((table != given[1]).any() for table in given[2:]):  # a file lists chroma's twice
+        raise ValueError(
+            "qtables has a table for luma and one for chroma, but Cb's and Cr's differ"
+        )
     return [t if quality is None else scale_steps(t, quality) for t in (given[0], given[-1])]
 
 
