@@ -116,12 +116,25 @@ INLINE void start_loading(const Bilinear& p, const Abreast& group, Patch& patch)
     }
 }
 
+// The neighbours of one sample of a row, in bytes from its start.
+struct SampleNeighbours {
+    int64_t first, second;
+    float first_weight, second_weight;
+
+    template <class T>
+    INLINE float interpolate(const uint8_t* row) const {
+        return along_row(*reinterpret_cast<const T*>(row + first),
+                         *reinterpret_cast<const T*>(row + second), first_weight, second_weight);
+    }
+};
+
 template <class T, Stores STORES, bool ABREAST>
 INLINE void walk(Strip<T, ABREAST>& strip, const SampleNeighbours (&columns)[STRIP_RUN],
                  const Patch& patch) {
     const auto interpolate_row = [&](int row, float (&values)[STRIP_RUN]) {
 #pragma unroll
-        for (int i = 0; i < STRIP_RUN; ++i) values[i] = along_row<T>(patch.bytes + row, columns[i]);
+        for (int i = 0; i < STRIP_RUN; ++i)
+            values[i] = columns[i].interpolate<T>(patch.bytes + row);
     };
     const Neighbours* pair = patch.pairs;
     // Makes every row between the next two, and says whether the lower is needed again.

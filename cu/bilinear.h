@@ -41,17 +41,10 @@ INLINE Neighbours column_neighbours(const Bilinear& p, int x) {
     return neighbours(x, p.step_x, p.source.width, WEIGHT_GAIN<T>);
 }
 
-// The neighbours of one sample of a row, in bytes from its start.
-struct SampleNeighbours {
-    int64_t first, second;
-    float first_weight, second_weight;
-};
-
 template <class T>
-INLINE float along_row(const uint8_t* row, const SampleNeighbours& n) {
-    const float sum = add_weighed(0, n.first_weight, *reinterpret_cast<const T*>(row + n.first));
-    const T second = *reinterpret_cast<const T*>(row + n.second);
-    return add_weighed(sum, n.second_weight, counts<T>(n.second_weight) ? second : T(0));
+INLINE float along_row(T first, T second, float first_weight, float second_weight) {
+    const float sum = add_weighed(0, first_weight, first);
+    return add_weighed(sum, second_weight, counts<T>(second_weight) ? second : T(0));
 }
 
 template <class T>

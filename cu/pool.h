@@ -36,6 +36,15 @@ INLINE Float quotient(Float x, Float y) {
     return fma(fma(-guess, y, x), inverse, guess);
 }
 
+// A CPU's vectors hold more integers the narrower they stay. A GPU works on 32 bits in any case.
+#ifdef __CUDA_ARCH__
+template <class T>
+constexpr bool PREFERS_NARROW = false;
+#else
+template <class T>
+constexpr bool PREFERS_NARROW = !IS_FLOAT<T>;
+#endif
+
 template <class T>
 struct Mean {
     using Sample = T;
@@ -56,7 +65,12 @@ struct Mean {
         else if constexpr (sizeof(T) == 1) return to_sample<T>(quotient<float>(total, area));
         else return int(rint(quotient<double>(total, area)));
     }
-    static INLINE T result_of_four(Total total) { return to_sample<T>(total * 0.25f); }
+    // A 2x2 cell, column by column, as Cells adds it.
+    static INLINE T of_four(Total top_left, Total top_right, Total low_left, Total low_right) {
+        const Total left = top_left + low_left, total = left + (top_right + low_right);
+        if constexpr (PREFERS_NARROW<T>) return (total + 1 + (total >> 2 & 1)) >> 2;
+        else return to_sample<T>(total * 0.25f);
+    }
 };
 
 template <class T>
@@ -70,7 +84,11 @@ struct Maximum {
     // Whether -0 or 0 wins depends on the order, so adding zero makes it 0.
     static INLINE T result(Total total, double) { return total + 0; }
     static INLINE T result_of_piece(Total total, int area) { return result(total, area); }
-    static INLINE T result_of_four(Total total) { return result(total, 4); }
+    using Corner = std::conditional_t<PREFERS_NARROW<T>, T, Total>;
+    static INLINE T of_four(Corner top_left, Corner top_right, Corner low_left, Corner low_right) {
+        const Corner left = maximum(top_left, low_left);
+        return result(maximum(left, maximum(top_right, low_right)), 4);
+    }
 };
 
 template <class T, class Visit>
@@ -152,14 +170,6 @@ INLINE auto pool_window(const FilterJob& job, SamplePlace place, int down, int b
     return F::finish(total, window.count, down);
 }
 
-// A 2x2 cell, in the order in which Cells combines it.
-template <class R>
-INLINE auto pool_four(typename R::Total top_left, typename R::Total top_right,
-                      typename R::Total bottom_left, typename R::Total bottom_right) {
-    const auto left = R::combine(top_left, bottom_left);
-    return R::result_of_four(R::combine(left, R::combine(top_right, bottom_right)));
-}
-
 // Target sample i of a row, from a source with any strides.
 template <class R>
 INLINE void halve_sample(const Halving& p, int64_t image, int64_t y, int i) {
@@ -169,5 +179,5 @@ INLINE void halve_sample(const Halving& p, int64_t image, int64_t y, int i) {
         return *element<T>(p.source, image, 2 * y + down, 2 * place.x + right, place.channel);
     };
     *element<T>(p.target, image, y, place.x, place.channel) =
-        pool_four<R>(at(0, 0), at(0, 1), at(1, 0), at(1, 1));
+        R::of_four(at(0, 0), at(0, 1), at(1, 0), at(1, 1));
 }

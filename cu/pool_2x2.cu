@@ -40,8 +40,8 @@ INLINE void halve_run(const Halving& p) {
 #pragma unroll
     for (int i = 0; i < RUN; ++i) {
         const int left = i / C * 2 * C + i % C;
-        run.at[i % STORE] = pool_four<R>(unpack<T>(rows[0], left), unpack<T>(rows[0], left + C),
-                                         unpack<T>(rows[1], left), unpack<T>(rows[1], left + C));
+        run.at[i % STORE] = R::of_four(unpack<T>(rows[0], left), unpack<T>(rows[0], left + C),
+                                       unpack<T>(rows[1], left), unpack<T>(rows[1], left + C));
         if ((i + 1) % STORE == 0) store_words(to + i + 1 - STORE, pack(run));
     }
 }

@@ -74,8 +74,10 @@ INLINE T to_sample(float x) {
         if constexpr (sizeof(T) == 1) asm("cvt.rni.sat.u8.f32 %0, %1;" : "=r"(rounded) : "f"(x));
         else rounded = lesser(__float2uint_rn(x), 65535u);
 #else
-        // Past 2^23 a float has no fraction, so the sum's low bits are the rounded value.
-        const auto rounded = same_bits<uint32_t>(clamp(x, 0.0f, float(T(-1))) + 0x1p23f);
+        // Past 2^23 a float has no fraction, so the sum's low bits are the rounded value. They are
+        // clamped as integers, since GCC vectorises a clamp of floats with five times the work.
+        const int zero = same_bits<int>(0x1p23f), bits = same_bits<int>(x + 0x1p23f) & -(x == x);
+        const int rounded = clamp(bits, zero, zero + T(-1));
 #endif
         return rounded;
     }

@@ -1,5 +1,6 @@
 #include "pool.h"
 
+#include "pack_pixels.h"
 #include "row_loop.h"
 #include "separable_loops.h"
 
@@ -15,9 +16,23 @@ VECTORISED void halve_row(const Halving& p, int64_t image, int64_t y) {
     const T* top = element<T>(p.source, image, 2 * y, 0, 0);
     const T* bottom = element<T>(p.source, image, 2 * y + 1, 0, 0);
     T* __restrict to = element<T>(p.target, image, y, 0, 0);
-    for (int64_t x = p.target.width; x; --x, top += 2 * C, bottom += 2 * C, to += C)
-        for (int c = 0; c < C; ++c)
-            to[c] = pool_four<R>(top[c], top[C + c], bottom[c], bottom[C + c]);
+    const auto cell_at = [&](int64_t i) INLINE_LAMBDA {
+        return R::of_four(top[i], top[i + C], bottom[i], bottom[i + C]);
+    };
+    const int64_t width = p.target.width;
+    if constexpr (C == 3) {
+        // Vectors part such pixels slowly, so this pools at every pixel and keeps every other.
+        constexpr int64_t STRETCH = 512;
+        alignas(64) T cells[2 * C * STRETCH];
+        for (int64_t x = 0; x < width; x += STRETCH) {
+            const int64_t count = lesser(STRETCH, width - x);
+            for (int64_t i = 0; i < (2 * count - 1) * C; ++i) cells[i] = cell_at(2 * C * x + i);
+            close_gaps<C>(cells, 2 * C, to + x * C, count);
+        }
+    } else {
+        for (int64_t x = 0; x < width; ++x)
+            for (int c = 0; c < C; ++c) to[x * C + c] = cell_at(2 * C * x + c);
+    }
 }
 
 }  // namespace
