@@ -84,7 +84,8 @@ template <class T, int N = 8> struct alignas(RUN_ALIGNMENT<T, N>) Run {
     INLINE const T& operator[](int i) const { return values[i]; }
 
     static INLINE bool is_packed(const uint8_t* at, int64_t stride, int64_t available = N) {
-        return stride == sizeof(T) && available >= N && uintptr_t(at) % alignof(Run) == 0;
+        return stride == sizeof(T) && available >= N &&
+               (alignof(Run) == sizeof(T) || uintptr_t(at) % alignof(Run) == 0);
     }
 
     // Past the `available` samples, it repeats the last.

@@ -5,6 +5,15 @@
 
 namespace {
 
+// A row that was put together in memory would load only after a long stall.
+template <class V, class T>
+INLINE V read_row(const uint8_t* row, int64_t stride) {
+    using Wide = decltype(+T());
+    typedef Wide Row __attribute__((vector_size(8 * sizeof(Wide))));
+    const auto at = [&](int x) INLINE_LAMBDA { return load<T>(row + x * stride); };
+    return __builtin_convertvector(Row{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, V);
+}
+
 template <template <class> class Transform, class V, class T>
 INLINE Transform<V> transform_tile(const TileJob& p, const Tile& tile) {
     using Value = typename Transform<V>::Value;
@@ -12,11 +21,8 @@ INLINE Transform<V> transform_tile(const TileJob& p, const Tile& tile) {
     Transform<V> transform;
     V rows[8];
 #pragma GCC unroll 8
-    for (int y = 0; y < 8; ++y) {
-        typedef T Samples __attribute__((vector_size(8 * sizeof(T))));
-        const Run<T> row = Run<T>::read(tile.from + offset_of(from, y), from.column_stride);
-        rows[y] = __builtin_convertvector(load<Samples>(&row), V);
-    }
+    for (int y = 0; y < 8; ++y)
+        rows[y] = read_row<V, T>(tile.from + offset_of(from, y), from.column_stride);
     // A pass over the vectors transforms the columns. Going forward, the rows come first.
     if (!p.inverse) transpose(rows);
     transform.pass(rows, p.inverse, true);
@@ -25,7 +31,8 @@ INLINE Transform<V> transform_tile(const TileJob& p, const Tile& tile) {
     if (p.inverse) transpose(rows);
 #pragma GCC unroll 8
     for (int y = 0; y < 8; ++y)
-        load<Run<Value>>(&rows[y]).write(tile.to + offset_of(to, y), to.column_stride);
+        if (to.column_stride == sizeof(Value)) store(tile.to + offset_of(to, y), rows[y]);
+        else load<Run<Value>>(&rows[y]).write(tile.to + offset_of(to, y), to.column_stride);
     return transform;
 }
 
@@ -65,7 +72,7 @@ STAGE dct_by_row(const TileJob& job) {
 
 STAGE dct_tuned(const TileJob& job) {
     with_number_type(job.grid.from.type, [&](auto zero) {
-        for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+        for_each_tile_of<decltype(zero), float>(job, [](const TileJob& p, const Tile& tile) {
             transform_tile<FloatTransform, Float8, decltype(zero)>(p, tile);
         });
     });
@@ -73,7 +80,7 @@ STAGE dct_tuned(const TileJob& job) {
 
 STAGE dct_exact(const TileJob& job) {
     with_integer_type(job.grid.from.type, [&](auto zero) {
-        for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+        for_each_tile_of<decltype(zero), int>(job, [](const TileJob& p, const Tile& tile) {
             const auto transform = transform_tile<ExactTransform, Int8, decltype(zero)>(p, tile);
             int32_t any = 0;
             for (int i = 0; i < 8; ++i) any |= transform.excess[i];

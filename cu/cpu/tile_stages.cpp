@@ -2,14 +2,19 @@
 
 #include "tile_loop.h"
 
-template <class Row> static void each_row(const TileJob& job) {
-    for_each_tile(job, [](const TileJob& p, const Tile& tile) {
-        for (int y = 0; y < 8; ++y) Row::run(p, tile, y);
+template <template <class> class Row, class T> static void each_row(const TileJob& job) {
+    for_each_tile_of<T, T>(job, [](const TileJob& p, const Tile& tile) {
+        const auto run = [&]() INLINE_LAMBDA {
+            for (int y = 0; y < 8; ++y) Row<T>::run(p, tile, y);
+        };
+        // Compiled twice, so that only tiles at the right edge go sample by sample.
+        if (p.grid.from.width - tile.left >= 8 && p.grid.to.width - tile.left >= 8) run();
+        else run();
     });
 }
 
 template <class Rule, class T> static void each_tile(const TileJob& job) {
-    for_each_tile(job, [](const TileJob& p, const Tile& tile) {
+    for_each_tile_of<T, typename Rule::Result>(job, [](const TileJob& p, const Tile& tile) {
         RowsByStep<Rule, T, 8>::run(p, tile, 0);
     });
 }
@@ -24,11 +29,11 @@ template <template <int> class Row> static void each_long_row(const TileJob& job
 }
 
 STAGE copy_tiles(const TileJob& p) {
-    with_number_type(p.grid.from.type, [&](auto zero) { each_row<CopyRow<decltype(zero)>>(p); });
+    with_number_type(p.grid.from.type, [&](auto zero) { each_row<CopyRow, decltype(zero)>(p); });
 }
 
 STAGE reorder_tiles(const TileJob& p) {
-    with_number_type(p.grid.from.type, [&](auto zero) { each_row<ReorderRow<decltype(zero)>>(p); });
+    with_number_type(p.grid.from.type, [&](auto zero) { each_row<ReorderRow, decltype(zero)>(p); });
 }
 
 STAGE quantise_tiles(const TileJob& p) {
