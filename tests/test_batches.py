@@ -1,4 +1,7 @@
+import gc
 import itertools
+import weakref
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -138,3 +141,28 @@ def test_a_generator_may_refill_one_buffer(backend, to_backend):
 def test_a_wrong_keyword_is_named(name, value):
     with pytest.raises(TypeError, match=f"{name} must be a whole number"):
         dc.encode_iter([], **{name: value})
+
+
+@pytest.mark.parametrize("on_error", ["raise", "return"])
+def test_the_error_of_a_refused_image_does_not_keep_its_pixels(on_error):
+    seen, held = [], []
+
+    def transparent_images():
+        for _ in range(8):
+            seen.append(weakref.ref(image := np.zeros((8, 8, 4), np.uint8)))
+            yield image
+        gc.collect()
+        held.extend(image for image in seen[:-1] if image() is not None)
+
+    with suppress(ValueError):
+        dc.encode_batch(transparent_images(), on_error)
+    assert len(seen) == 8 and not held
+
+
+def test_the_error_of_a_missed_target_does_not_keep_the_search():
+    images = [picture().copy()]
+    seen = weakref.ref(images[0])
+    (error,) = dc.encode_batch(images, "return", target_bytes=10)
+    images.clear()
+    gc.collect()
+    assert isinstance(error, dc.TargetError) and seen() is None

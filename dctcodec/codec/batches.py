@@ -90,12 +90,18 @@ class Pipeline[Item: Sized, Result]:
                 items.append(item := self.prepare(source, index))
                 pixels += item.pixels
             except _BAD_INPUT as error:
-                failures.append((index - first, error))
+                failures.append((index - first, without_frames(error)))
             if pixels >= SLICE_PIXELS or index - first >= _SLICE_ITEMS:
                 yield failures, items
                 failures, items, pixels, first = [], [], 0, index + 1
         if failures or items:
             yield failures, items
+
+
+def without_frames(error: Exception) -> Exception:
+    """For an error that is kept as a result: its traceback would keep the item's pixels too."""
+    error.__cause__ = error.__context__ = None
+    return error.with_traceback(None)
 
 
 def _nothing() -> Work[Any]:

@@ -11,7 +11,7 @@ from dctcodec.arrays import Array, DeviceArray, as_array, is_array, on_device
 from dctcodec.backends import choose
 from dctcodec.checks import one_of
 from dctcodec.codec.analyse import analyse
-from dctcodec.codec.batches import Pipeline, Work
+from dctcodec.codec.batches import Pipeline, Work, without_frames
 from dctcodec.codec.costs import gpu_saves
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
 from dctcodec.codec.images import Colour, read_image
@@ -209,5 +209,5 @@ class _Encoder:
             try:
                 results.append(search(backend, array, mode, file, freedom, goal))
             except TargetError as error:
-                results.append(error)
+                results.append(without_frames(error))
         yield results
