@@ -166,3 +166,16 @@ def test_the_error_of_a_missed_target_does_not_keep_the_search():
     images.clear()
     gc.collect()
     assert isinstance(error, dc.TargetError) and seen() is None
+
+
+@pytest.mark.parametrize("count", [0, 4, 6])
+def test_a_source_that_fails_loses_nothing_that_it_gave(count):
+    def frames():
+        yield from (picture(seed=seed) for seed in range(count))
+        raise ConnectionError("the camera is gone")
+
+    files = dc.encode_iter(frames(), "return", batch_size=4)
+    for seed in range(count):
+        assert next(files) == pillow_encode(picture(seed=seed))
+    with pytest.raises(ConnectionError, match=r"^the camera is gone"):
+        next(files)

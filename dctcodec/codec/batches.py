@@ -70,16 +70,26 @@ class Pipeline[Item: Sized, Result]:
     def stream(self, sources: Iterable[Any], on_error: str, batch_size: int) -> Iterator[Any]:
         _check(sources, on_error)
         whole_number("batch_size", batch_size, 1, sys.maxsize)
+        remaining = iter(sources)
+        broken: list[Exception] = []  # the iterator's own error waits behind the items it gave
 
-        def results(remaining: Iterator[Any], index: int = 0) -> Iterator[Any]:
-            while done := self.batch(islice(remaining, batch_size), "return"):
+        def take() -> Iterator[Any]:
+            try:
+                yield from islice(remaining, batch_size)
+            except Exception as error:
+                broken.append(error)
+
+        def results(index: int = 0) -> Iterator[Any]:
+            while not broken and (done := self.batch(take(), "return")):
                 for result in done:
                     if on_error == "raise" and isinstance(result, Exception):
                         raise _with_index(result, index)
                     yield result
                     index += 1
+            if broken:
+                raise broken.pop()
 
-        return results(iter(sources))
+        return results()
 
     def _slices(self, sources: Iterable[Any]) -> Iterator[tuple[_Failures, list[Item]]]:
         failures: _Failures = []
