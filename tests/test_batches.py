@@ -179,3 +179,13 @@ def test_a_source_that_fails_loses_nothing_that_it_gave(count):
         assert next(files) == pillow_encode(picture(seed=seed))
     with pytest.raises(ConnectionError, match=r"^the camera is gone"):
         next(files)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layout"), [((20, 30), "HWC"), ((20, 30, 1), "HWC"), ((3, 20, 30), "CHW")]
+)
+def test_one_image_is_not_cut_into_a_batch(shape, layout):
+    image = np.zeros(shape, np.uint8)
+    with pytest.raises(TypeError, match="not one image"):
+        dc.encode_batch(image, "return", layout=layout)
+    assert dc.encode_batch([image], layout=layout) == [dc.encode(image, layout=layout)]

@@ -70,7 +70,7 @@ def encode(
 
 def encode_batch(images: Iterable[Any], on_error: str = "raise", **options: Any) -> list[Any]:
     """`encode` of each image, in order. `on_error="return"` puts an exception in its slot."""
-    images = _as_batch(images)
+    images = _as_batch(images, options.get("layout"))
     return _Encoder(**options).pipeline(images).batch(images, on_error)
 
 
@@ -78,16 +78,17 @@ def encode_iter(
     images: Iterable[Any], on_error: str = "raise", *, batch_size: int = 16, **options: Any
 ) -> Iterator[Any]:
     """Like `encode_batch`, for endless input: it takes `batch_size` images at a time."""
-    images = _as_batch(images)
+    images = _as_batch(images, options.get("layout"))
     return _Encoder(**options).pipeline(images).stream(images, on_error, batch_size)
 
 
-def _as_batch(images: Any) -> Any:
+def _as_batch(images: Any, layout: str | None) -> Any:
     """An array is a stack of images, unless it can only be meant as one."""
     if not is_array(images):
         return images
     stack = as_array(images)
-    if stack.ndim == 3 and stack.shape[2] in (3, 4):
+    channel_axis = 0 if layout == "CHW" else 2
+    if stack.ndim == 2 or (stack.ndim == 3 and stack.shape[channel_axis] in (1, 3, 4)):
         raise TypeError(f"a batch is a list of images, not one image of shape {stack.shape}")
     return stack
 
