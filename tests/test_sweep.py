@@ -74,12 +74,19 @@ def test_wrong_sweeps():
 @pytest.mark.parametrize("inputs", ["a.png in/{}", "in"])
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("clear.png", "transparent"), ("film.gif", "2 frames"), ("no.png", "format")],
+    [
+        ("clear.png", "transparent"),
+        ("film.gif", "2 frames"),
+        ("no.png", "format"),
+        ("depth.tif", "float32"),
+    ],
 )
 def test_a_bad_file_is_refused_by_name(name, cause, inputs):
     save("a.png"), save("in/a.png")
     if name == "film.gif":
         PHOTO.save("in/film.gif", save_all=True, append_images=[PHOTO.rotate(180)])
+    elif name == "depth.tif":
+        PHOTO.convert("F").save("in/depth.tif")
     elif name == "clear.png":
         save("in/clear.png", Image.new("RGBA", (16, 16)))
     else:

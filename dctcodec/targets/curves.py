@@ -182,7 +182,7 @@ def _read_file(path: str, mode: str | None, background: Colour | None) -> Pixels
         picture = read_image(path, mode, "HWC", background)
         if os.path.isfile(path) and not (data := read_source(path)).startswith(b"\xff\xd8"):
             open_image(data)  # which refuses several frames, where `read_image` takes the first
-    except (Error, ValueError) as error:
+    except (Error, TypeError, ValueError) as error:
         if not str(error).startswith((f"{path}:", f"{path} is ")):
             error.args = (f"{path}: {describe(error)}",)
         raise
