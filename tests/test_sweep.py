@@ -67,6 +67,8 @@ def test_wrong_sweeps():
     for qualities in [], [0]:
         with pytest.raises(ValueError, match="quality"):
             dc.sweep(PIXELS, qualities)
+    with pytest.raises(ValueError, match="mode must be"):
+        dc.sweep(PIXELS, mode="grey")
     Path("empty/bad.png").write_bytes(b"no picture")
     assert "bad.png" in run("sweep empty", status=1).stderr
 

@@ -25,6 +25,8 @@ from dctcodec.jpeg.tables import as_quality
 from dctcodec.ops import decimate
 from dctcodec.targets.goals import check_targets, goal_for
 
+MODES = None, "L", "RGB", "YCbCr", "CMYK", "LA", "RGBA"
+
 _AT_REST = (tuple, list, np.ndarray, DeviceArray, Sequence)  # the last is slow to test for
 
 
@@ -131,7 +133,7 @@ class _Encoder:
     _given: dict[str, Any] = field(init=False)
 
     def __post_init__(self) -> None:
-        one_of("mode", self.mode, (None, "L", "RGB", "YCbCr", "CMYK", "LA", "RGBA"))
+        one_of("mode", self.mode, MODES)
         one_of("layout", self.layout, ("HWC", "CHW"))
         one_of("metadata", self.metadata, ("appearance", "all", "none"))
         self._given = given_fields(self.exif, self.icc_profile, self.xmp, self.dpi, self.comment)

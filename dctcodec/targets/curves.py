@@ -12,7 +12,7 @@ import numpy as np
 
 from dctcodec.checks import one_of, whole_number
 from dctcodec.codec.decode import decode
-from dctcodec.codec.encode import encode
+from dctcodec.codec.encode import MODES, encode
 from dctcodec.codec.images import Colour, Pixels, read_image
 from dctcodec.codec.sources import read_source
 from dctcodec.errors import Error, TargetError, describe
@@ -100,6 +100,7 @@ def sweep(
     Each picture is encoded at each quality, and then with the PSNR that this gave as its target.
     The keywords are those of `encode`, and go to both. Metadata is left out.
     """
+    one_of("mode", mode, MODES)
     one_of("layout", layout, ("HWC", "CHW"))
     levels = sorted({whole_number("each quality", quality, 1, 100) for quality in qualities})
     if not levels:
