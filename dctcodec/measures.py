@@ -155,6 +155,8 @@ def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Ar
     a, b = as_native_samples(first), as_native_samples(second)
     if a is not first or b is not second:
         _check_sources(first, second, luma)
+        if a.ndim == b.ndim == 3 and (_lists_images(first) or _lists_images(second)):
+            a, b = a[..., None], b[..., None]  # or grey images would pass for the rows of one
     if (shape := a.shape) != b.shape:
         raise ValueError(f"the images differ in shape: {shape} and {b.shape}")
     if a.dtype != b.dtype:
@@ -168,6 +170,10 @@ def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Ar
     if luma and nhwc(a.shape)[3] not in (1, 3):
         raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a.shape)[3]} channels")
     return a, b
+
+
+def _lists_images(given: Any) -> bool:
+    return isinstance(given, list | tuple) and not isinstance(given[0], list | tuple)
 
 
 def _check_sources(first: Any, second: Any, luma: bool) -> None:

@@ -22,9 +22,10 @@ def as_samples(image: Any) -> Array:
     """`as_array`, unless that would give numbers that are not the image's samples."""
     if type(image) is DeviceArray:
         return image
+    for each in image if isinstance(image, (list, tuple)) else (image,):
+        if getattr(each, "mode", None) in ("P", "PA"):
+            raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
     mode = getattr(image, "mode", None)
-    if mode in ("P", "PA"):
-        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
     # Pillow opens a 16-bit PGM file as 32-bit.
     is_deep = mode == "I;16B" or (mode == "I" and image.format == "PPM")
     return np.asarray(image).astype(np.uint16) if is_deep else as_array(image)

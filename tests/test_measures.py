@@ -351,3 +351,18 @@ def test_many_short_rows_are_not_given_a_warp_each(launched, images, kernel):
     a, b = pair[:, :, 2:-2, 2:-2]
     assert dc.mse(a, b, backend="cuda") == np.mean((a.astype(float) - b) ** 2)
     assert launched == [kernel]
+
+
+def test_a_list_of_palette_images_is_refused():
+    frames = [Image.new("P", (16, 16), index) for index in range(2)]
+    with pytest.raises(TypeError, match="palette"):
+        dc.psnr(frames, frames[::-1])
+
+
+@pytest.mark.parametrize("measure", [dc.psnr, dc.ssim])
+@pytest.mark.parametrize("kind", [np.asarray, Image.fromarray])
+def test_a_list_of_grey_images_is_a_batch(measure, kind):
+    a, b = np.random.default_rng(0).integers(0, 256, (2, 12, 16, 20), np.uint8)
+    expected = [measure(*pair) for pair in zip(a, b, strict=True)]
+    for other in b, tuple(map(kind, b)):
+        assert measure(list(map(kind, a)), other, by="image") == pytest.approx(expected)
