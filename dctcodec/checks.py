@@ -15,7 +15,7 @@ def one_of[Value](name: str, value: Value, choices: Sequence[Any]) -> Value:
 
 def flag(name: str, value: Any) -> bool:
     """Any text would pass for true."""
-    return bool(one_of(name, value, (True, False)))
+    return bool(one_of(name, value or False, (True, False)))
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

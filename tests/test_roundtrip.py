@@ -125,3 +125,8 @@ def test_text_does_not_pass_for_a_flag():
         dc.quant_table(50, "luma")
     with pytest.raises(ValueError, match=r"optimize must be True or False, not 'out\.jpg'"):
         dc.write_coefficients(dc.roundtrip(np.zeros((8, 8), np.uint8)).coefficients, "out.jpg")
+
+
+def test_none_passes_for_false():
+    trip = dc.roundtrip(np.zeros((8, 8), np.uint8))
+    assert dc.write_coefficients(trip.coefficients, progressive=None) == trip.data
