@@ -68,6 +68,7 @@ struct Mean {
     // A 2x2 cell, column by column, as Cells adds it.
     static INLINE T of_four(Total top_left, Total top_right, Total low_left, Total low_right) {
         const Total left = top_left + low_left, total = left + (top_right + low_right);
+        // Both round halves to even.
         if constexpr (PREFERS_NARROW<T>) return (total + 1 + (total >> 2 & 1)) >> 2;
         else return to_sample<T>(total * 0.25f);
     }

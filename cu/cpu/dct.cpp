@@ -5,9 +5,9 @@
 
 namespace {
 
-// A row that was put together in memory would load only after a long stall.
+// Eight samples go straight into a vector. One put together in memory would load after a stall.
 template <class V, class T>
-INLINE V read_row(const uint8_t* row, int64_t stride) {
+INLINE V read_vector(const uint8_t* row, int64_t stride) {
     using Wide = decltype(+T());
     typedef Wide Row __attribute__((vector_size(8 * sizeof(Wide))));
     const auto at = [&](int x) INLINE_LAMBDA { return load<T>(row + x * stride); };
@@ -22,7 +22,7 @@ INLINE Transform<V> transform_tile(const TileJob& p, const Tile& tile) {
     V rows[8];
 #pragma GCC unroll 8
     for (int y = 0; y < 8; ++y)
-        rows[y] = read_row<V, T>(tile.from + offset_of(from, y), from.column_stride);
+        rows[y] = read_vector<V, T>(tile.from + offset_of(from, y), from.column_stride);
     // A pass over the vectors transforms the columns. Going forward, the rows come first.
     if (!p.inverse) transpose(rows);
     transform.pass(rows, p.inverse, true);

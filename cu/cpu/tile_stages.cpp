@@ -7,7 +7,7 @@ template <template <class> class Row, class T> static void each_row(const TileJo
         const auto run = [&]() INLINE_LAMBDA {
             for (int y = 0; y < 8; ++y) Row<T>::run(p, tile, y);
         };
-        // Compiled twice, so that only tiles at the right edge go sample by sample.
+        // The branches are alike on purpose: in the first, the compiler drops the code for edges.
         if (p.grid.from.width - tile.left >= 8 && p.grid.to.width - tile.left >= 8) run();
         else run();
     });
