@@ -5,24 +5,16 @@
 
 namespace {
 
-// Eight samples go straight into a vector. One put together in memory would load after a stall.
-template <class V, class T>
-INLINE V read_vector(const uint8_t* row, int64_t stride) {
-    using Wide = decltype(+T());
-    typedef Wide Row __attribute__((vector_size(8 * sizeof(Wide))));
-    const auto at = [&](int x) INLINE_LAMBDA { return load<T>(row + x * stride); };
-    return __builtin_convertvector(Row{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, V);
-}
-
 template <template <class> class Transform, class V, class T>
 INLINE Transform<V> transform_tile(const TileJob& p, const Tile& tile) {
     using Value = typename Transform<V>::Value;
     const TileLayout &from = p.grid.from, &to = p.grid.to;
     Transform<V> transform;
+    const int64_t step = from.column_stride / int64_t(sizeof(T));
     V rows[8];
 #pragma GCC unroll 8
     for (int y = 0; y < 8; ++y)
-        rows[y] = read_vector<V, T>(tile.from + offset_of(from, y), from.column_stride);
+        rows[y] = widen<V>(reinterpret_cast<const T*>(tile.from + offset_of(from, y)), step);
     // A pass over the vectors transforms the columns. Going forward, the rows come first.
     if (!p.inverse) transpose(rows);
     transform.pass(rows, p.inverse, true);

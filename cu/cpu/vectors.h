@@ -27,10 +27,13 @@ INLINE void store(void* address, V v) {
 typedef uint8_t Byte32 __attribute__((vector_size(32)));
 typedef int16_t Short16 __attribute__((vector_size(32)));
 
-// GCC makes one instruction of this, and several of __builtin_convertvector.
-template <class T>
-INLINE Int8 widen(const T* x) {
-    return Int8{x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]};
+// Eight values that are `step` apart, as a vector. From a list, GCC widens packed ones in one
+// instruction, and puts others together without a stall in memory.
+template <class V = Int8, class T>
+INLINE V widen(const T* x, int64_t step = 1) {
+    typedef decltype(+T()) Row __attribute__((vector_size(8 * sizeof(+T()))));
+    const auto at = [&](int i) INLINE_LAMBDA { return x[i * step]; };
+    return __builtin_convertvector(Row{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)}, V);
 }
 
 // A bit for each of 64 bytes that are all zeros or all ones.
