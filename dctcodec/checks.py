@@ -1,5 +1,6 @@
 """Checks of the arguments that the codec's functions have in common."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,11 @@ def one_of[Value](name: str, value: Value, choices: Sequence[Any]) -> Value:
 def flag(name: str, value: Any) -> bool:
     """Any text would pass for true."""
     return bool(one_of(name, value or False, (True, False)))
+
+
+def refuse_file(taker: str, value: Any) -> None:
+    if isinstance(value, (str, bytes, os.PathLike)):
+        raise TypeError(f"{taker} takes pixels, not files: use dc.decode or Image.open")
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
 from typing import Any, Literal, overload
 
 import numpy as np
 
 from dctcodec.arrays import Array, address, on_device
 from dctcodec.backends import Kernel, choose
+from dctcodec.checks import refuse_file
 from dctcodec.squared_errors import NOT_FINITE, SUM_TYPES, Breakdown, Values, mean_error
 from dctcodec.structs import constant
 from dctcodec.tensors import as_native_samples, nhwc, tensor
@@ -180,10 +180,7 @@ def _check_sources(first: Any, second: Any, luma: bool) -> None:
     """What conversion to arrays hides: file names, and the colour spaces of Pillow images."""
     modes = []
     for image in first, second:
-        if isinstance(image, str | bytes | os.PathLike):
-            raise TypeError(
-                "measures take arrays or Pillow images, not files: use dc.decode or Image.open"
-            )
+        refuse_file("a measure", image)
         if isinstance(mode := getattr(image, "mode", None), str):  # a torch tensor's is a method
             modes.append("I" if mode.startswith("I") else mode)  # their types tell these apart
     if len(set(modes)) > 1:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
 
 from dctcodec.arrays import Array, DeviceArray
+from dctcodec.checks import refuse_file
 from dctcodec.tensors import ELEMENT_TYPES, as_samples
 
 
 def samples(x: Any) -> Array:
     """An argument as an array of real numbers, for a stage that only moves them."""
-    if isinstance(x, str | bytes | os.PathLike):
-        raise TypeError("a stage takes pixels, not files: use dc.decode or Image.open")
+    refuse_file("a stage", x)
     array = as_samples(x)
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"a stage takes integers or floats of up to 64 bits, not {array.dtype}")
