@@ -29,6 +29,19 @@ PIXEL_VIEWS = {
     "planar": lambda x: x.reshape(3, 20, 64).transpose(1, 2, 0),
     "empty": lambda x: x[:0, :, :3],
 }
+# The input's zero, JFIF's matrix to libjpeg's five places, and libjpeg's offsets in 65536ths.
+CONVERSIONS = {
+    "rgb_to_ycbcr": (
+        (0, 0, 0),
+        [[0.299, 0.587, 0.114], [-0.16874, -0.33126, 0.5], [0.5, -0.41869, -0.08131]],
+        (32768, 128 * 65536 + 32767, 128 * 65536 + 32767),
+    ),
+    "ycbcr_to_rgb": (
+        (0, 128, 128),
+        [[1, 0, 1.402], [1, -0.34414, -0.71414], [1, 1.772, 0]],
+        (32768, 32768, 32768),
+    ),
+}
 
 
 def test_rgb_to_ycbcr_is_the_encoders(place):
@@ -43,6 +56,18 @@ def test_rgb_to_ycbcr_is_the_encoders(place):
 def test_ycbcr_to_rgb_is_the_decoders(place):
     file = pillow_file(noise((31, 139, 3)) // 128 * 255, quality=30, subsampling="4:4:4")
     assert_equal(dc.ycbcr_to_rgb(place(pillow_pixels(file, "YCbCr"))), pillow_pixels(file))
+
+
+@pytest.mark.parametrize("direction", CONVERSIONS)
+def test_no_colour_overflows_the_cpus_narrow_sums(direction):
+    centre, matrix, offsets = CONVERSIONS[direction]
+    weights = np.rint(np.transpose(matrix) * 65536)
+    pixels = np.indices((1, 256, 256), np.uint8).reshape(3, 256, 256).transpose(1, 2, 0).copy()
+    for first in range(256):
+        pixels[..., 0] = first
+        exact = ((pixels - np.array(centre)) @ weights + offsets) / 65536
+        expected = exact.clip(0, 255).astype(np.uint8)
+        assert_equal(getattr(dc, direction)(pixels, backend="cpu"), expected)
 
 
 @pytest.mark.parametrize("convert", [dc.rgb_to_ycbcr, dc.ycbcr_to_rgb])

@@ -104,14 +104,19 @@ INLINE void forward_blocks(const uint8_t* from, int pitch, const float* reciproc
     }
 }
 
-INLINE void sample_strip(const PictureJob& job, int mcu_row, int left, int count, Strip& strip) {
+// Meanwhile fetches the memory for the strip's coefficients, a share for each row.
+INLINE void sample_strip(const PictureJob& job, int mcu_row, int left, int count, Strip& strip,
+                         const int16_t* coefficients) {
     const Frame& f = job.frame;
-    const int v = f.sampling.v;
+    const int v = f.sampling.v, share = count * f.sampling.mcu_blocks / (f.sampling.h * v);
+    const BlockRow blocks(f, f.sampling.components[0], mcu_row * v);
+    coefficients += BLOCK * blocks[left / 8];
     for (int y = 0; y < 8 * v; ++y) {
         const int row = source_row(8 * mcu_row + y / v, y % v, v, f.height);
         const uint8_t* const from = job.pixels + row * job.row_stride + left * job.column_stride;
         for (int i = 0; i < count * job.column_stride && job.column_stride <= 4; i += 64)
             prefetch(from + 2 * job.row_stride + i);  // too short a run for the hardware
+        for (int i = 0; i < share; i += BLOCK / 2) prefetch(coefficients + y * share + i);
         load_row(job, from, count, strip, y);
         if (8 * v * mcu_row + y >= f.height) memcpy(strip[0][y], strip[0][y - 1], PITCH);
     }
@@ -134,7 +139,7 @@ VECTORISED void analyse_rows(const PictureBatch& batch, const PictureJob& job, i
     for (int mcu_row = top; mcu_row < bottom; ++mcu_row) {
         for (int left = 0; left < f.width; left += STRETCH) {
             const int count = lesser(STRETCH, f.width - left), mcu_width = 8 * f.sampling.h;
-            sample_strip(job, mcu_row, left, count, strip);
+            sample_strip(job, mcu_row, left, count, strip, batch.coefficients);
             for (int index = 0; index < f.sampling.count; ++index) {
                 const Component c = f.sampling.components[index];
                 const int columns = block_columns(f, c), rows = block_rows(f, c);
