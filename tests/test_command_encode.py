@@ -23,6 +23,8 @@ from skimage import metrics
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
+GUID = b"0123456789ABCDEF" * 2
+
 
 @pytest.mark.parametrize(
     ("flags", "keywords"),
@@ -147,3 +149,20 @@ def test_a_picture_is_not_stored_as_metadata(flag):
 def test_no_page_is_dropped():
     save("in.tif", save_all=True, append_images=[PHOTO])
     assert "2 frames" in run("encode in.tif -o out.jpg", status=1).stderr
+
+
+@pytest.mark.parametrize("xmp", [b"", b"<new/>", b'<new xmpNote:HasExtendedXMP="%s"/>' % GUID])
+def test_new_xmp_replaces_every_part_of_the_old(xmp):
+    bodies = (
+        b"http://ns.adobe.com/xap/1.0/\0<SECRET/>",
+        b'http://ns.adobe.com/xap/1.0/\0<SECRET xmpNote:HasExtendedXMP="%s"/>' % GUID,
+        b"http://ns.adobe.com/xmp/extension/\0%s\0\0\0\7\0\0\0\0<MORE/>" % GUID,
+        b"a vendor's segment",
+    )
+    extra = b"".join(b"\xff\xe1" + (len(body) + 2).to_bytes(2) + body for body in bodies)
+    save("in.jpg", extra=extra)
+    Path("xmp").write_bytes(xmp)
+    run("encode in.jpg -o out.jpg --xmp xmp")
+    file = Path("out.jpg").read_bytes()
+    assert xmp in file and bodies[-1] in file and b"SECRET" not in file
+    assert (b"<MORE/>" in file) == (GUID in xmp)

@@ -184,7 +184,7 @@ class _Encoder:
         if self.icc_profile:  # first, since it outranks a camera's mark of Adobe RGB
             found = replace(found, icc_profile=self._given["icc_profile"])
         kept = {"all": found, "appearance": found.appearance(), "none": NO_METADATA}[self.metadata]
-        merged = replace(kept.fitted(mode), **self._given)
+        merged = kept.fitted(mode).replaced(self._given)
         if merged.orientation < kept.orientation and not stated_orientation(merged.exif):
             merged = replace(merged, exif=rewrite_exif(merged.exif or b"", kept.orientation))
         return write.start_of_image(merged.segments(mode))

@@ -15,6 +15,8 @@ _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
 _ADOBE = b"Adobe"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
+_EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"  # then the GUID that the main part names
+_GUID_BYTES = 32
 _ICC = b"ICC_PROFILE\0"
 _ICC_PART = _MOST_BYTES - len(_ICC) - 2
 _PICTURE_INDEX = b"MPF\0"  # of the pictures that follow this one in its file
@@ -91,6 +93,13 @@ class Metadata:
             if body != _HAS_GAIN_MAP
         )
         return replace(self, xmp=self.xmp and exif.without_trailers(self.xmp), others=others)
+
+    def replaced(self, fields: dict[str, Any]) -> Self:
+        """With `given_fields`. New XMP takes the place of the old in `others` too."""
+        if "xmp" not in fields:
+            return replace(self, **fields)
+        others = tuple(each for each in self.others if not _is_old_xmp(each[1], fields["xmp"]))
+        return replace(self, **fields, others=others)
 
     def appearance(self) -> "Metadata":
         """Only what decides how the picture looks."""
@@ -194,6 +203,13 @@ def _as_bytes(value: Any, name: str) -> bytes:
     if not isinstance(value, bytes | bytearray | memoryview):
         raise TypeError(f"{name} must be bytes, not {type(value).__name__}")
     return bytes(value)
+
+
+def _is_old_xmp(body: bytes, xmp: bytes) -> bool:
+    """A second packet is, and so is an extension that `xmp` does not name."""
+    if body.startswith(_EXTENDED_XMP):
+        return body.removeprefix(_EXTENDED_XMP)[:_GUID_BYTES] not in xmp
+    return body.startswith(_XMP)
 
 
 def _captions(segments: tuple[Segment, ...]) -> Iterator[Segment]:
