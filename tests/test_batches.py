@@ -189,3 +189,8 @@ def test_one_image_is_not_cut_into_a_batch(shape, layout):
     with pytest.raises(TypeError, match="not one image"):
         dc.encode_batch(image, "return", layout=layout)
     assert dc.encode_batch([image], layout=layout) == [dc.encode(image, layout=layout)]
+
+
+def test_one_hwc_image_is_not_cut_into_rows_under_the_wrong_layout():
+    with pytest.raises(TypeError, match="not one image"):
+        dc.encode_batch(np.zeros((20, 30, 3), np.uint8), layout="CHW")

@@ -89,8 +89,9 @@ def _as_batch(images: Any, layout: str | None) -> Any:
     if not is_array(images):
         return images
     stack = as_array(images)
-    channel_axis = 0 if layout == "CHW" else 2
-    if stack.ndim == 2 or (stack.ndim == 3 and stack.shape[channel_axis] in (1, 3, 4)):
+    channel_axes = (0, 2) if layout == "CHW" else (2,)
+    has_channels = stack.ndim == 3 and any(stack.shape[i] in (1, 3, 4) for i in channel_axes)
+    if stack.ndim == 2 or has_channels:
         raise TypeError(f"a batch is a list of images, not one image of shape {stack.shape}")
     return stack
 
