@@ -179,11 +179,12 @@ def _lists_images(given: Any) -> bool:
 def _check_sources(first: Any, second: Any, luma: bool) -> None:
     """What conversion to arrays hides: file names, and the colour spaces of Pillow images."""
     modes = []
-    for image in first, second:
-        refuse_file("a measure", image)
-        if isinstance(mode := getattr(image, "mode", None), str):  # a torch tensor's is a method
-            modes.append("I" if mode.startswith("I") else mode)  # their types tell these apart
-    if len(set(modes)) > 1:
+    for given in first, second:
+        for image in given if isinstance(given, list | tuple) else (given,):
+            refuse_file("a measure", image)
+            if isinstance(mode := getattr(image, "mode", None), str):  # torch's is a method
+                modes.append("I" if mode.startswith("I") else mode)  # their types tell these apart
+    if len(modes := list(dict.fromkeys(modes))) > 1:
         raise TypeError(f"the images differ in mode: {' and '.join(modes)}; convert one of them")
     if luma and modes and modes[0] in ("YCbCr", "HSV", "LAB"):
         raise ValueError(f"luma=True needs grey or RGB images, not {modes[0]}")

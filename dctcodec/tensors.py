@@ -1,5 +1,6 @@
 """Hands the toolkit's arrays to a stage, and its results back to the caller."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from sys import byteorder
 from typing import Any
@@ -22,13 +23,25 @@ def as_samples(image: Any) -> Array:
     """`as_array`, unless that would give numbers that are not the image's samples."""
     if type(image) is DeviceArray:
         return image
-    for each in image if isinstance(image, (list, tuple)) else (image,):
-        if getattr(each, "mode", None) in ("P", "PA"):
-            raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
+    if isinstance(image, (list, tuple)):
+        return _stacked(image)
     mode = getattr(image, "mode", None)
+    if mode in ("P", "PA"):
+        raise TypeError('a palette image holds indices, not colours: call its convert("RGB")')
     # Pillow opens a 16-bit PGM file as 32-bit.
     is_deep = mode == "I;16B" or (mode == "I" and image.format == "PPM")
     return np.asarray(image).astype(np.uint16) if is_deep else as_array(image)
+
+
+def _stacked(items: Sequence[Any]) -> Array:
+    """Images, each checked as one alone is, or else rows of numbers."""
+    if not items or isinstance(items[0], (list, tuple)):
+        return np.asarray(items)
+    arrays = list(map(as_samples, items))
+    for array in arrays:
+        if array.shape != (first := arrays[0].shape):
+            raise ValueError(f"a list's images must have one shape, not {first} and {array.shape}")
+    return np.asarray(arrays)
 
 
 def as_native_samples(image: Any) -> Array:
