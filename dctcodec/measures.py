@@ -132,7 +132,9 @@ def ssim(
     scale = 1 / _data_range(a, data_range)
     images, height, width, channels = nhwc(a.shape)
     if min(height, width) < _WINDOW:
-        raise ValueError(f"ssim needs at least {_WINDOW}x{_WINDOW} pixels, not {width}x{height}")
+        raise ValueError(
+            f"ssim needs at least {_WINDOW}x{_WINDOW} pixels, not {width}x{height}{_layout_hint(a)}"
+        )
     rows, columns = height - _WINDOW + 1, width - _WINDOW + 1
     luma = bool(luma) and channels > 1
     grid = (images, -(-rows // _TILE), -(-columns // _TILE), 1 if luma else channels)
@@ -168,8 +170,18 @@ def _pair(first: Any, second: Any, by: Breakdown | None, luma: bool) -> tuple[Ar
     if by not in (None, "channel", "image", "block"):
         raise ValueError(f'by must be None, "channel", "image" or "block", not {by!r}')
     if luma and nhwc(a.shape)[3] not in (1, 3):
-        raise ValueError(f"luma=True needs grey or RGB images, not {nhwc(a.shape)[3]} channels")
+        raise ValueError(
+            f"luma=True needs grey or RGB images, not {shape[-1]} channels{_layout_hint(a)}"
+        )
     return a, b
+
+
+def _layout_hint(image: Array) -> str:
+    """For an error about an array whose last axis is too long to be meant as its channels."""
+    return (
+        f": the shape is {image.shape} and channels come last, so transpose CHW, "
+        "and add an axis to a batch of grey images"
+    ) * (nhwc(image.shape)[3] > 4)
 
 
 def _lists_images(given: Any) -> bool:

@@ -310,7 +310,7 @@ def test_sixteen_bit_files_compare_in_either_byte_order():
     assert dc.mse(big, little) == 9
 
 
-GREY = np.zeros((12, 12), np.uint8)
+GREY, CHW = np.zeros((12, 12), np.uint8), np.zeros((3, 12, 12), np.uint8)
 RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
 
 
@@ -342,6 +342,10 @@ RGB, YCBCR = Image.new("RGB", (12, 12)), Image.new("YCbCr", (12, 12))
         (lambda: dc.psnr(GREY, GREY, 0), ValueError, "positive"),
         (lambda: dc.psnr(GREY, GREY, math.nan), ValueError, "positive"),
         (lambda: dc.ssim(GREY[2:], GREY[2:]), ValueError, "at least 11x11"),
+        (lambda: dc.ssim(CHW, CHW), ValueError, "12x3.*channels come last"),
+        (lambda: dc.ssim(CHW[None], CHW[None]), ValueError, "channels come last"),
+        (lambda: dc.psnr(CHW, CHW, luma=True), ValueError, "channels come last"),
+        (lambda: dc.ssim(GREY[:3], GREY[:3]), ValueError, "not 12x3$"),
         (lambda: dc.ssim(GREY, GREY, by="block"), ValueError, "by must be"),
     ],
 )
