@@ -135,3 +135,10 @@ def test_the_command_encodes_to_a_target():
 def test_sizes():
     texts = "50000", "50KB", "50k", "50 KiB", "1.1MB", "7b"
     assert list(map(byte_count, texts)) == [50_000, 50_000, 50_000, 51_200, 1_100_000, 7]
+
+
+def test_a_set_or_a_dictionarys_values_are_swept_as_a_list_is():
+    save("a.png"), save("b.png", PHOTO.rotate(180))
+    expected = dc.sweep(["a.png", "b.png"], [50])
+    assert dc.sweep({"a.png", "b.png"}, [50]) == expected
+    assert dc.sweep({"a": PIXELS, "b": "b.png"}.values(), [50]) == expected

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set, ValuesView
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -95,7 +95,7 @@ def sweep(
     layout: str = "HWC",
     backend: str = "auto",
 ) -> Sweep:
-    """The rate-distortion curves of an image, a folder, or a list of either.
+    """The rate-distortion curves of an image, a folder, or a list or set of either.
 
     Each picture is encoded at each quality, and then with the PSNR that this gave as its target.
     The keywords are those of `encode`, and go to both. Metadata is left out.
@@ -153,7 +153,8 @@ class _Trial(NamedTuple):
 def _pictures(
     images: Any, mode: str | None, layout: str, background: Colour | None
 ) -> Iterator[Pixels]:
-    for image in images if isinstance(images, list | tuple | Iterator) else [images]:
+    are_several = isinstance(images, list | tuple | Set | ValuesView | Iterator)
+    for image in images if are_several else [images]:
         if isinstance(image, str | os.PathLike):
             yield from (_read_file(path, mode, background) for path in _files(image))
         else:
