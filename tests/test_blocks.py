@@ -105,6 +105,12 @@ def test_a_pillow_image_is_a_plane_only_if_it_has_one_band(stage):
 @pytest.mark.parametrize("channels", [3, 4])
 def test_a_colour_array_is_not_taken_for_narrow_planes(stage, channels):
     image = np.arange(9 * 12 * channels).astype(np.uint8).reshape(9, 12, channels)
-    with pytest.raises(ValueError, match=r"looks like a colour image.*batch\[None\]"):
+    with pytest.raises(ValueError, match=r"channels last.*batch\[None\]"):
         stage(image)
     assert_equal(stage(image[None])[0], np.stack([stage(plane) for plane in image]))
+
+
+@pytest.mark.parametrize("stage", [dc.tile, dc.downsample, dc.upsample])
+def test_a_grey_image_with_a_channel_axis_is_not_taken_for_narrow_planes(stage):
+    with pytest.raises(ValueError, match=r"channels last.*image\[\.\.\., 0\]"):
+        stage(np.zeros((9, 12, 1), np.uint8))
