@@ -32,9 +32,9 @@ def as_image(value: Any, name: str = "the image") -> Array:
 
 @remembered
 def _check_image(shape: Shape, dtype: np.dtype[Any], name: str) -> None:
-    as_sample_type(dtype, name)
     if not 2 <= len(shape) <= 4:
         raise ValueError(f"{name} must be HW, HWC or NHWC, but has shape {shape}")
+    as_sample_type(dtype, name)
     _, height, width, channels = nhwc(shape)
     if not 1 <= channels <= 4:
         raise ValueError(
