@@ -59,7 +59,7 @@ template <class Rule, class T, int ROWS> struct RowsByStep {
     static INLINE void run(const TileJob& p, const Tile& tile, int y) {
         using Result = typename Rule::Result;
         const TileLayout &from = p.grid.from, &to = p.grid.to;
-        const auto apply = [&](const T* samples, Result* __restrict results) {
+        const auto apply = [&](const auto* samples, Result* __restrict results) {
             const int32_t* steps = p.table + 8 * y;
             int fits = true;
             ACROSS_RUN for (int i = 0; i < 8 * ROWS; ++i)
@@ -68,11 +68,14 @@ template <class Rule, class T, int ROWS> struct RowsByStep {
         };
         if (ROWS == 8 && is_packed<T>(from) && is_packed<Result>(to))
             return apply(reinterpret_cast<const T*>(tile.from), reinterpret_cast<Result*>(tile.to));
-        Run<T> rows[ROWS];
+        // Short rows that are joined in memory would stall the CPU's load of them.
+        using Wide = std::conditional_t<ROWS == 8 && sizeof(T) == 1, int, T>;
+        Run<Wide> rows[ROWS];
         Run<Result> results[ROWS];
         for (int i = 0; i < ROWS; ++i)
-            rows[i] = Run<T>::read(tile.from + offset_of(from, y + i), from.column_stride);
-        apply(reinterpret_cast<T*>(rows), reinterpret_cast<Result*>(results));
+            rows[i] = Run<T>::read(tile.from + offset_of(from, y + i), from.column_stride)
+                          .template as<Wide>();
+        apply(reinterpret_cast<Wide*>(rows), reinterpret_cast<Result*>(results));
         for (int i = 0; i < ROWS; ++i)
             results[i].write(tile.to + offset_of(to, y + i), to.column_stride);
     }

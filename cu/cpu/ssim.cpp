@@ -28,8 +28,13 @@ VECTORISED void sum_tile(const Similarity& p, int64_t index) {
     const SimilarityTile<T> tile(p, index);
     const int rows = tile.rows + SSIM_WINDOW - 1;
     float s[SSIM_SPAN][SSIM_SPAN], d[SSIM_SPAN][SSIM_SPAN];
-    for (int y = 0; y < rows; ++y)
-        for (int x = 0; x < SSIM_SPAN; ++x) tile.read(y, x, s[y][x], d[y][x]);
+    const auto read = [&]() INLINE_LAMBDA {
+        for (int y = 0; y < rows; ++y)
+            for (int x = 0; x < SSIM_SPAN; ++x) tile.read(y, x, s[y][x], d[y][x]);
+    };
+    // The branches are alike on purpose: the compiler vectorises the first.
+    if (!p.luma && tile.columns == SSIM_TILE) read();
+    else read();
 
     float sum = 0;
     for (int x = 0; x < tile.columns; x += 8) {
