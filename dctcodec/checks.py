@@ -1,4 +1,4 @@
-"""Checks of the arguments that the codec's functions have in common."""
+"""Checks of the arguments that several functions have in common."""
 
 import os
 from collections.abc import Sequence
@@ -22,6 +22,16 @@ def flag(name: str, value: Any) -> bool:
 def refuse_file(taker: str, value: Any) -> None:
     if isinstance(value, (str, bytes, os.PathLike)):
         raise TypeError(f"{taker} takes pixels, not files: use dc.decode or Image.open")
+
+
+def common_mode(*images: Any) -> str | None:
+    """The mode of those that are Pillow images, which their arrays no longer show."""
+    found = (getattr(image, "mode", None) for image in images)
+    # torch's `mode` is a method, and the integer modes differ only as their types do.
+    modes = ["I" if mode.startswith("I") else mode for mode in found if isinstance(mode, str)]
+    if len(names := list(dict.fromkeys(modes))) > 1:
+        raise TypeError(f"the images differ in mode: {' and '.join(names)}; convert one of them")
+    return names[0] if names else None
 
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:

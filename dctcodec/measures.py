@@ -9,7 +9,7 @@ import numpy as np
 
 from dctcodec.arrays import Array, address, on_device
 from dctcodec.backends import Kernel, choose
-from dctcodec.checks import refuse_file
+from dctcodec.checks import common_mode, refuse_file
 from dctcodec.squared_errors import NOT_FINITE, SUM_TYPES, Breakdown, Values, mean_error
 from dctcodec.structs import constant
 from dctcodec.tensors import as_native_samples, nhwc, tensor
@@ -190,16 +190,15 @@ def _lists_images(given: Any) -> bool:
 
 def _check_sources(first: Any, second: Any, luma: bool) -> None:
     """What conversion to arrays hides: file names, and the colour spaces of Pillow images."""
-    modes = []
-    for given in first, second:
-        for image in given if isinstance(given, list | tuple) else (given,):
-            refuse_file("a measure", image)
-            if isinstance(mode := getattr(image, "mode", None), str):  # torch's is a method
-                modes.append("I" if mode.startswith("I") else mode)  # their types tell these apart
-    if len(modes := list(dict.fromkeys(modes))) > 1:
-        raise TypeError(f"the images differ in mode: {' and '.join(modes)}; convert one of them")
-    if luma and modes and modes[0] in ("YCbCr", "HSV", "LAB"):
-        raise ValueError(f"luma=True needs grey or RGB images, not {modes[0]}")
+    images = [
+        image
+        for given in (first, second)
+        for image in (given if isinstance(given, list | tuple) else (given,))
+    ]
+    for image in images:
+        refuse_file("a measure", image)
+    if (mode := common_mode(*images)) in ("YCbCr", "HSV", "LAB") and luma:
+        raise ValueError(f"luma=True needs grey or RGB images, not {mode}")
 
 
 def _data_range(image: Array, given: float | None) -> float:

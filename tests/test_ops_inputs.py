@@ -154,6 +154,13 @@ def test_bad_operands_are_refused(arguments, error, message):
         ops.elementwise(**{"op": "add", "a": GREY, "b": GREY, **arguments})
 
 
+def test_pillow_operands_must_have_one_mode():
+    rgb = Image.new("RGB", (4, 4), "teal")
+    assert not ops.elementwise("absdiff", rgb, rgb.copy()).any()
+    with pytest.raises(TypeError, match="differ in mode: RGB and YCbCr"):
+        ops.elementwise("absdiff", rgb, rgb.convert("YCbCr"))
+
+
 @every_operation
 def test_a_repeated_call_reads_its_own_input_and_spoils_no_result(to_backend, operation):
     images = [samples((8, 12), "uint8", seed) for seed in range(4)]

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from dctcodec.arrays import Array, DeviceArray, Geometry, as_array, geometry, is_array, on_device
 from dctcodec.backends import Queue, choose, cuda_backend
 from dctcodec.backends.plan import Plan, stand_in
+from dctcodec.checks import common_mode
 from dctcodec.ops.arithmetic_kernels import plan_elementwise
 from dctcodec.ops.decimation import copy_packed
 from dctcodec.ops.images import NUMBERS, as_image, as_number, as_sample_type, look_up
@@ -48,6 +49,8 @@ def elementwise(
     """
     is_pair = type(a) is type(b) is DeviceArray
     if not is_pair:
+        if hasattr(b, "getbands"):  # a Pillow image
+            common_mode(a, b)
         a, b = as_image(a, "a"), b if b is None or isinstance(b, NUMBERS) else as_image(b, "b")
         is_pair = type(a) is type(b) is DeviceArray
     is_whole = mask is None and out is None
