@@ -67,6 +67,9 @@ def test_wrong_sweeps():
     for qualities in [], [0]:
         with pytest.raises(ValueError, match="quality"):
             dc.sweep(PIXELS, qualities)
+    for qualities in 50, "50,75":
+        with pytest.raises(TypeError, match="qualities must be a list"):
+            dc.sweep(PIXELS, qualities)
     with pytest.raises(ValueError, match="mode must be"):
         dc.sweep(PIXELS, mode="grey")
     Path("empty/bad.png").write_bytes(b"no picture")

@@ -102,6 +102,8 @@ def sweep(
     """
     one_of("mode", mode, MODES)
     one_of("layout", layout, ("HWC", "CHW"))
+    if not np.iterable(qualities) or isinstance(qualities, str):
+        raise TypeError(f"qualities must be a list, such as [50, 75, 90], not {qualities!r}")
     levels = sorted({whole_number("each quality", quality, 1, 100) for quality in qualities})
     if not levels:
         raise ValueError("a sweep needs at least one quality")
