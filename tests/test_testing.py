@@ -158,3 +158,23 @@ def test_a_file_in_the_wrong_mode_is_told_the_right_one(tmp_path, mode):
             assert_psnr(PHOTO, file, at_least=0)
         with pytest.raises(TypeError, match='"rb"'):
             dc.decode(file)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "data_range"),
+    [("u2", 65535, None), ("u2", 65535, 65535), ("u2", 4095, 4095), ("f4", 1, 1)],
+)
+def test_a_background_keeps_an_arrays_depth(dtype, white, data_range):
+    options = {"data_range": data_range, "background": (255, 0, 51)}
+    fifth = white / 5
+    alpha = np.where(GREY < 100, 0, white)[..., None]
+    clear = np.dstack([PHOTO / 255 * 4 * fifth, alpha]).astype(dtype)
+    flat = np.where(alpha, clear[..., :3], (white, 0, fifth)).astype(dtype)
+    assert_psnr(clear, flat, at_least=140, **options)
+
+    opaque = np.dstack([flat, np.full_like(alpha, white)]).astype(dtype)
+    assert_psnr(opaque, flat, at_least=math.inf, **options)
+
+    veil = np.full((8, 8, 2), (0, fifth), dtype)
+    seen = np.full((8, 8, 3), (4 * fifth, 0, 4 * fifth / 5))
+    assert_psnr(veil, (seen if white == 1 else seen.round()).astype(dtype), 140, **options)

@@ -108,7 +108,7 @@ def _flatten(array: Array, background: Colour | None) -> Pixels:
         )
     from PIL import Image
 
-    colour, top = _rgb(background), Image.fromarray(np.asarray(array))
+    colour, top = as_rgb(background), Image.fromarray(np.asarray(array))
     flat = Image.new("RGB", top.size, colour)
     flat.paste(top.convert("RGB"), mask=top.getchannel("A"))
     if mode == "L" and len(set(colour)) == 1:
@@ -116,7 +116,7 @@ def _flatten(array: Array, background: Colour | None) -> Pixels:
     return Pixels(np.asarray(flat), "RGB")
 
 
-def _rgb(colour: Colour) -> tuple[int, ...]:
+def as_rgb(colour: Colour) -> tuple[int, ...]:
     from PIL import ImageColor
 
     values = np.asarray(ImageColor.getrgb(colour) if isinstance(colour, str) else colour)

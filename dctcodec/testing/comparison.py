@@ -63,7 +63,8 @@ def compare(
     reference: Any, result: Any, data_range: float | None, background: Colour | None
 ) -> Comparison:
     __tracebackhide__ = True
-    a, b = read_input(reference, "reference", background), read_input(result, "result", background)
+    a = read_input(reference, "reference", background, data_range)
+    b = read_input(result, "result", background, data_range)
     if a.pixels.shape[:2] != b.pixels.shape[:2]:
         sizes = [f"{each.pixels.shape[1]}x{each.pixels.shape[0]}" for each in (a, b)]
         raise AssertionError(f"the reference has {sizes[0]} pixels, but the result {sizes[1]}")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import dctcodec as dc
-from dctcodec.codec.images import Colour, read_image
+from dctcodec.codec.images import Colour, as_rgb, read_image
 from dctcodec.codec.sources import RECOVERY_HINT, read_source
 from dctcodec.errors import describe
 from dctcodec.tensors import as_native_samples
@@ -20,7 +20,7 @@ class Input(NamedTuple):
     size: int | None  # in bytes, if it came encoded
 
 
-def read_input(picture: Any, role: str, background: Colour | None) -> Input:
+def read_input(picture: Any, role: str, background: Colour | None, peak: float | None) -> Input:
     """`role` names the picture in errors."""
     __tracebackhide__ = True
     if isinstance(picture, Image.Image):
@@ -29,7 +29,7 @@ def read_input(picture: Any, role: str, background: Colour | None) -> Input:
     if not (
         path or isinstance(picture, bytes | bytearray | memoryview) or hasattr(picture, "read")
     ):
-        return Input(_from_array(picture, role, background), None)
+        return Input(_on_background(_from_array(picture, role), background, peak), None)
     data = _whole(picture)
     try:
         if data.startswith(b"\xff\xd8"):
@@ -91,14 +91,28 @@ def _from_pillow(
     return shown(image, background, alpha, file)
 
 
-def _from_array(picture: Any, role: str, background: Colour | None) -> NDArray[Any]:
+def _from_array(picture: Any, role: str) -> NDArray[Any]:
     array = np.asarray(as_native_samples(picture))
     if array.dtype.kind not in "buif":
         kinds = "an array, a Pillow image, a path or encoded bytes"
         raise TypeError(f"the {role} must be {kinds}, not {type(picture).__name__}")
     if array.ndim not in (2, 3) or not array.size or np.atleast_3d(array).shape[2] > 4:
         raise ValueError(f"the {role} must have shape (H, W) or (H, W, 1 to 4), not {array.shape}")
-    array = np.atleast_3d(array)
-    if background is not None and array.shape[2] % 2 == 0:
-        return np.asarray(read_image(array, None, "HWC", background).array)
-    return array
+    return np.atleast_3d(array)
+
+
+def _on_background(
+    pixels: NDArray[Any], background: Colour | None, peak: float | None
+) -> NDArray[Any]:
+    """Keeps the type, to which `peak` refers."""
+    if background is None:
+        return pixels
+    if pixels.dtype == np.uint8:
+        return np.asarray(read_image(pixels, None, "HWC", background).array)
+    colour, alpha = _split(pixels, peak)
+    if alpha is None:
+        return colour
+    full = white(pixels, peak)
+    cover = alpha / full
+    flat: NDArray[Any] = colour * cover + np.divide(as_rgb(background), 255) * full * (1 - cover)
+    return (flat if pixels.dtype.kind == "f" else flat.round()).astype(pixels.dtype)
