@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
@@ -178,3 +179,11 @@ def test_a_background_keeps_an_arrays_depth(dtype, white, data_range):
     veil = np.full((8, 8, 2), (0, fifth), dtype)
     seen = np.full((8, 8, 3), (4 * fifth, 0, 4 * fifth / 5))
     assert_psnr(veil, (seen if white == 1 else seen.round()).astype(dtype), 140, **options)
+
+
+def test_a_deep_range_is_refused_for_files_that_are_read_at_8_bits(tmp_path):
+    clear = np.dstack([PHOTO, GREY]) * np.uint16(257)
+    for name, pixels in ("a.tif", clear), ("b.tif", clear // 2):
+        tifffile.imwrite(tmp_path / name, pixels, photometric="rgb")
+    with pytest.raises(ValueError, match="data_range is 65535, but both pictures"):
+        assert_psnr(tmp_path / "a.tif", tmp_path / "b.tif", at_least=40, data_range=65535)

@@ -69,6 +69,11 @@ def compare(
         sizes = [f"{each.pixels.shape[1]}x{each.pixels.shape[0]}" for each in (a, b)]
         raise AssertionError(f"the reference has {sizes[0]} pixels, but the result {sizes[1]}")
     x, y = comparable(a.pixels, b.pixels, data_range)
+    if x.dtype == y.dtype == np.uint8 and (data_range or 0) > 256:
+        raise ValueError(
+            f"data_range is {data_range}, but both pictures were read at 8 bits: leave it out, "
+            "or pass arrays with all their bits"
+        )
     # On the CPU whatever DCTCODEC_BACKEND says: a test of something else must not start CUDA.
     psnr = dc.psnr(x, y, data_range, backend="cpu")
     blocks = dc.psnr(x, y, data_range, by="block", backend="cpu")
