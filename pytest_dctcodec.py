@@ -107,7 +107,8 @@ class _Tracker:
         report = (yield).get_result()
         # These lists are made before any selection of tests, except that of --last-failed.
         complete = report.passed and not self.config.getoption("lf", False)
-        if complete and isinstance(collector, pytest.Module | pytest.Class):
+        # A subclass of Module, such as doctest's, does not list the file's tests.
+        if complete and (type(collector) is pytest.Module or isinstance(collector, pytest.Class)):
             file = _baseline_file(collector)
             if os.path.exists(file):
                 collection = self.collections.setdefault(str(file), {})

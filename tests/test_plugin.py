@@ -364,3 +364,14 @@ def test_a_check_never_starts_cuda(project, monkeypatch):
     project.write("conftest.py", "from dctcodec import backends\nbackends._start_cuda = None")
     project.checks(it=GOOD)
     project.update(passed=1)
+
+
+def test_a_search_for_doctests_does_not_make_baselines_unused(project):
+    project.checks(one="photo, compress()")
+    project.update(passed=1)
+    saved = project.saved
+    project.update("--doctest-modules", "-o", "python_files=check_*.py")
+    assert project.saved == saved
+    project.tests("@pytest.mark.parametrize('typo', [1])\ndef test_one(psnr_regression): pass")
+    project.update("--doctest-modules", errors=1)
+    assert project.saved == saved
