@@ -38,9 +38,12 @@ def _stacked(items: Sequence[Any]) -> Array:
     if not items or isinstance(items[0], (list, tuple)):
         return np.asarray(items)
     arrays = list(map(as_samples, items))
+    shape, kind = arrays[0].shape, arrays[0].dtype.name
     for array in arrays:
-        if array.shape != (first := arrays[0].shape):
-            raise ValueError(f"a list's images must have one shape, not {first} and {array.shape}")
+        if array.shape != shape:
+            raise ValueError(f"a list's images must have one shape, not {shape} and {array.shape}")
+        if array.ndim > 1 and array.dtype.name != kind:  # each type has its own white
+            raise TypeError(f"a list's images must have one type, not {kind} and {array.dtype}")
     return np.asarray(arrays)
 
 

@@ -375,3 +375,12 @@ def test_a_list_of_grey_images_is_a_batch(measure, kind):
     expected = [measure(*pair) for pair in zip(a, b, strict=True)]
     for other in b, tuple(map(kind, b)):
         assert measure(list(map(kind, a)), other, by="image") == pytest.approx(expected)
+
+
+def test_a_list_of_images_of_two_types_is_refused():
+    image = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    images = [image, image * np.uint16(257)]
+    with pytest.raises(TypeError, match="one type, not uint8 and uint16"):
+        dc.psnr(images, [each // 2 for each in images], by="image")
+    orders = [images[1], images[1].astype(">u2")]
+    assert dc.mse(orders, orders[::-1]) == 0
