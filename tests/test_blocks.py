@@ -102,7 +102,7 @@ def test_a_pillow_image_is_a_plane_only_if_it_has_one_band(stage):
 
 
 @pytest.mark.parametrize("stage", [dc.tile, dc.downsample, dc.upsample])
-@pytest.mark.parametrize("channels", [3, 4])
+@pytest.mark.parametrize("channels", [2, 3, 4])
 def test_a_colour_array_is_not_taken_for_narrow_planes(stage, channels):
     image = np.arange(9 * 12 * channels).astype(np.uint8).reshape(9, 12, channels)
     with pytest.raises(ValueError, match=r"channels last.*batch\[None\]"):

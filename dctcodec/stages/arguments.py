@@ -61,7 +61,7 @@ def plane_samples(plane: Any) -> Array:
     x = samples(plane)
     if x.ndim < 2:
         raise ValueError(f"a plane must have shape (..., height, width), not {x.shape}")
-    if x.ndim == 3 and x.shape[2] in (1, 3, 4) and min(x.shape[:2]) > 8:
+    if x.ndim == 3 and 1 <= x.shape[2] <= 4 and min(x.shape[:2]) > 8:
         raise ValueError(
             f"a plane is (height, width), but {x.shape} seems to have channels last: take one, as "
             "in image[..., 0], or move them first. For a batch of narrow planes, pass batch[None]"
