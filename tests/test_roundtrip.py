@@ -130,3 +130,12 @@ def test_text_does_not_pass_for_a_flag():
 def test_none_passes_for_false():
     trip = dc.roundtrip(np.zeros((8, 8), np.uint8))
     assert dc.write_coefficients(trip.coefficients, progressive=None) == trip.data
+
+
+def test_tables_may_be_floats_that_are_whole():
+    table = np.round(dc.quant_table(50) * 1.5)
+    trip = dc.roundtrip(picture(), qtables=[np.ones((8, 8)), table])
+    assert_as_pillow(trip, picture(), qtables=[[1] * 64, table.astype(int).ravel().tolist()])
+    for step in 1.5, np.nan, np.inf:
+        with pytest.raises(ValueError, match=f"steps in qtables .* not {step}"):
+            dc.roundtrip(picture(), qtables=[np.full((8, 8), step)])

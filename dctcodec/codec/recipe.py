@@ -135,8 +135,10 @@ def as_table(table: Any, least_step: int, most_step: int) -> NDArray[np.uint16]:
     steps = np.asarray(table)
     if steps.shape not in ((64,), (8, 8)):
         raise ValueError(f"each of qtables must have 64 or 8x8 steps, not shape {steps.shape}")
-    if steps.dtype.kind not in "iu":
+    if steps.dtype.kind not in "iuf":
         raise TypeError(f"the steps in qtables must be whole numbers, not {steps.dtype}")
+    if (fractions := steps[steps != steps.round()]).size:
+        raise ValueError(f"the steps in qtables must be whole numbers, not {fractions[0]}")
     if not least_step <= steps.min() <= steps.max() <= most_step:
         wrong = steps.min() if steps.min() < least_step else steps.max()
         raise ValueError(
