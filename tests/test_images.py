@@ -469,3 +469,12 @@ def test_emptied_exif_stays_out_of_a_tiff():
     assert b"SECRET" in dc.encode(image, metadata="all")
     image.info["exif"] = b""
     assert b"SECRET" not in dc.encode(image, metadata="all")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif"])
+def test_an_image_that_was_closed_unread_is_told_so(tmp_path, name):
+    Image.fromarray(picture()).save(tmp_path / name)
+    with Image.open(tmp_path / name) as image:
+        pass
+    with pytest.raises(dc.DecodeError, match=r"closed.*load\(\)"):
+        dc.encode(image)

@@ -156,6 +156,9 @@ def _from_pillow(
     image: Image.Image, mode: str | None, background: Colour | None, all_edits: bool = False
 ) -> Pixels:
     with reading(getattr(image, "filename", "") or "the image"):
+        # Pillow would fail an assertion that has no message.
+        if getattr(image, "tile", None) and getattr(image, "fp", True) is None:
+            raise ValueError("its file is closed: call load() inside the with block")
         image.load()  # which turns a TIFF upright, and so comes before its orientation is read
     pixels = _from_array(*samples_of(image), background)
     if mode and (mode := mode.removesuffix("A")) != pixels.mode:
