@@ -32,7 +32,7 @@ _INT16 = np.dtype(np.int16)
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
-    """All that a JPEG file holds. Edit the planes in place, or use `dataclasses.replace`.
+    """A JPEG picture and its metadata. Edit the planes in place, or use `dataclasses.replace`.
 
     For each component, `planes` has int16 (rows, columns, 8, 8), `qtables` has the (8, 8) steps,
     and `sampling` has the factors (h, v). Within a block, horizontal frequency is the last axis.
