@@ -4,6 +4,7 @@ import jpeglib
 import numpy as np
 import pytest
 from pictures import assert_same, picture, pillow_decode, pillow_encode, random_case
+from PIL import Image
 
 import dctcodec as dc
 
@@ -94,3 +95,70 @@ def test_a_step_of_zero_is_written_back():
     coefficients = dc.read_coefficients(data)
     assert coefficients.qtables[0][7, 7] == 0
     assert dc.write_coefficients(coefficients) == data
+
+
+def with_previews():
+    exif = Image.Exif()
+    exif.update({0x010F: "A camera", 0x0112: 6, 0x8769: {0x927C: b"SECRET" * 9}})
+    xmp = b'<r a="kept"><xmp:Thumbnails>SECRET</xmp:Thumbnails></r>'
+    data = pillow_encode(picture(), exif=exif, xmp=xmp, comment="mine")
+    at = data.index(b"\xff\xfe\0\6mine")
+    return data[:at] + b"\xff\xe5\0\x08SECRET" + data[at:]
+
+
+def with_one_change(given):
+    planes = [np.array(plane) for plane in given.planes]
+    planes[2][-1, -1, 7, 7] += 1
+    return replace(given, planes=planes)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        with_one_change,
+        lambda given: replace(given, planes=[plane[::-1] for plane in given.planes]),
+        lambda given: replace(given, qtables=[table * 0 for table in given.qtables]),
+        lambda given: replace(given, width=81),
+        lambda given: dc.Coefficients(
+            83, 61, given.planes[:1], given.qtables[:1], ((1, 1),), "L", given.metadata
+        ),
+    ],
+)
+def test_previews_stay_only_with_the_picture_that_they_show(backend, edit):
+    data = with_previews()
+    given = dc.read_coefficients(data, output="cuda" if backend == "cuda" else "numpy")
+    assert dc.write_coefficients(given, backend=backend) == data
+    edited = dc.write_coefficients(edit(given), backend=backend)
+    assert b"SECRET" not in edited
+    assert all(text in edited for text in (b"A camera", b'a="kept"', b"mine"))
+    assert dc.info(edited).orientation == 6
+
+
+def test_an_edit_in_place_leaves_no_preview_in_camera_files(corpus):
+    with_thumbnails = 0
+    for path in corpus.glob("jpeg/exif-samples/**/*.jpg"):
+        given, pictures = dc.read_coefficients(path), b"\xff\xd8\xff"
+        with_thumbnails += dc.write_coefficients(given).count(pictures) > 1
+        given.planes[0][0, 0, 7, 7] += 1
+        assert dc.write_coefficients(given).count(pictures) == 1, path
+    assert with_thumbnails
+
+
+def test_a_segment_that_is_added_to_an_edited_picture_stays():
+    given = with_one_change(dc.read_coefficients(with_previews()))
+    metadata = replace(given.metadata, others=(*given.metadata.others, (0xE6, b"added")))
+    edited = dc.write_coefficients(replace(given, metadata=metadata))
+    assert b"added" in edited
+    assert b"SECRET" not in edited
+
+
+def test_new_metadata_takes_what_encode_does():
+    exif = Image.Exif()
+    exif[0x010F] = "A camera"
+    fields = {"exif": exif, "xmp": "<x/>", "dpi": 300}
+    given = dc.read_coefficients(pillow_encode(picture()))
+    data = dc.write_coefficients(replace(given, metadata=dc.Metadata(**fields, comments=("é",))))
+    assert data == dc.encode(picture(), **fields, comment="é")
+    for name, wrong in ("comments", "text"), ("icc_profile", "sRGB.icc"), ("exif", {}):
+        with pytest.raises(TypeError, match=f"{name} must be"):
+            dc.write_coefficients(replace(given, metadata=dc.Metadata(**{name: wrong})))

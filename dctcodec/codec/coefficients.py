@@ -1,7 +1,7 @@
 """A file's quantised DCT coefficients, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from dctcodec.jpeg import write
 from dctcodec.jpeg.frame import LONGEST_SIDE, block_counts, mcu_factors
 from dctcodec.jpeg.markers import SOF_PROGRESSIVE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata
+from dctcodec.measures import mse
 from dctcodec.structs import constant
 
 _EXPORT = Kernel("block_planes", "export_blocks", "BlockPlane")
@@ -71,9 +72,13 @@ def write_coefficients(
     progressive: bool = False,
     backend: str = "auto",
 ) -> bytes:
-    """A JPEG file with exactly these coefficients, tables and metadata."""
+    """A JPEG file with exactly these coefficients and tables, and their metadata.
+
+    Thumbnails and other previews are left out if the picture is no longer the one that was read.
+    """
     checked = _checked(coefficients)
     optimize, progressive = flag("optimize", optimize), flag("progressive", progressive)
+    checked = replace(checked, metadata=_fitting_metadata(checked, backend))
     saves = gpu_saves(checked.width * checked.height)
     with choose(backend, on_device(*checked.planes), saves).queue() as queue:
         checked.planes[:] = queue.read_all(checked.planes[:])
@@ -101,6 +106,8 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
         raise reader.errors[0]
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]
     metadata = Metadata.stated(jpeg.segments)
+    if metadata.exif or metadata.xmp or metadata.others:
+        metadata = replace(metadata, file=jpeg.data)
     return Coefficients(
         frame.width, frame.height, planes, qtables, frame.sampling, jpeg.mode, metadata
     )
@@ -124,6 +131,30 @@ def write_planes(
         for place, plane in enumerate(picture.planes):
             _check_range(place, np.asarray(plane))
     return data
+
+
+def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
+    """A preview would give away what an edit hides, such as a face."""
+    metadata = picture.metadata
+    if not metadata.file:
+        return metadata
+    # Planes are edited in place. Reading them again is faster than a checksum, at both ends.
+    output = "cuda" if on_device(*picture.planes) else "numpy"
+    original = read_coefficients(metadata.file, True, None, output, backend)
+    if _look_alike(picture, original):
+        return metadata
+    added = tuple(each for each in metadata.others if each not in original.metadata.others)
+    inherited = tuple(each for each in metadata.others if each not in added)
+    safe = replace(metadata, others=inherited).without_previews((picture.width, picture.height))
+    return replace(safe, others=safe.others + added).alone()
+
+
+def _look_alike(a: Coefficients, b: Coefficients) -> bool:
+    return (
+        (a.width, a.height, a.sampling, a.mode) == (b.width, b.height, b.sampling, b.mode)
+        and np.array_equal(a.qtables, b.qtables)
+        and not any(map(mse, a.planes, b.planes))
+    )
 
 
 def _move(
@@ -164,7 +195,8 @@ def _checked(given: Coefficients) -> Coefficients:
     planes = [_as_plane(place, given.planes[place], shape) for place, shape in enumerate(shapes)]
     # Some files have steps of 0, which decoders accept, and nothing here divides by them.
     qtables = [as_table(table, 0, 65535) for table in given.qtables]
-    return Coefficients(width, height, planes, qtables, sampling, given.mode, given.metadata)
+    metadata = given.metadata.checked()
+    return Coefficients(width, height, planes, qtables, sampling, given.mode, metadata)
 
 
 def _as_plane(place: int, value: Any, blocks: tuple[int, int]) -> Array:

@@ -31,7 +31,7 @@ def metadata_of(image: Image.Image, mode: str, all_edits: bool) -> Metadata:
     metadata = _with_current_exif(_stated_metadata(image, mode), image, all_edits)
     # `crop`, `filter` and the like give an image with no format, but with the original's previews.
     if image.format is None and (metadata.exif or metadata.xmp):
-        return metadata.edited(metadata.orientation, image.size, transposed=False, cropped=True)
+        return metadata.without_previews(image.size)
     return metadata
 
 

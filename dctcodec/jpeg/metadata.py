@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self, cast
 
@@ -40,6 +40,7 @@ class Metadata:
     others: tuple[Segment, ...] = ()
     pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
     per_centimetre: bool = False  # whether JFIF states `dpi` in dots per centimetre
+    file: bytes | None = field(default=None, repr=False, compare=False)  # that previews would show
 
     @property
     def orientation(self) -> int:
@@ -133,6 +134,21 @@ class Metadata:
             others=tuple(_captions(self.others)) if cropped else self.others,
         )
 
+    def without_previews(self, size: tuple[int, int]) -> Self:
+        """For a picture that was changed in a way that we do not know."""
+        return self.edited(self.orientation, size, transposed=False, cropped=True)
+
+    def checked(self) -> Self:
+        """For fields that a user filled in, which take what `encode`'s keywords do."""
+        # A file's own EXIF and density can be past the limits that those keywords have.
+        block = None if isinstance(self.exif, bytes) else self.exif
+        dpi = None if isinstance(self.dpi, tuple) and len(self.dpi) == 2 else self.dpi
+        if not isinstance(self.comments, tuple | list):
+            raise TypeError(f"comments must be a tuple, not {type(self.comments).__name__}")
+        comments = tuple(_as_text(comment, "each comment") for comment in self.comments)
+        fields = given_fields(block, self.icc_profile, self.xmp, dpi, None)
+        return replace(self, **fields, comments=comments)
+
     def segments(self, mode: str) -> Iterator[Segment]:
         """In Pillow's order, after the ones that name the colour space."""
         # To every decoder, JFIF says that three components are YCbCr.
@@ -187,9 +203,9 @@ def given_fields(exif: Any, icc_profile: Any, xmp: Any, dpi: Any, comment: Any) 
     if icc_profile is not None:
         fields["icc_profile"] = _as_bytes(icc_profile, "icc_profile")
     if xmp is not None:
-        fields["xmp"] = _as_bytes(xmp.encode() if isinstance(xmp, str) else xmp, "xmp")
+        fields["xmp"] = _as_text(xmp, "xmp")
     if comment is not None:
-        text = _as_bytes(comment.encode() if isinstance(comment, str) else comment, "comment")
+        text = _as_text(comment, "comment")
         fields["comments"] = (text,) if text else ()
     if dpi is not None:
         dots = (dpi, dpi) if isinstance(dpi, Real) else tuple(dpi)
@@ -203,6 +219,10 @@ def _as_bytes(value: Any, name: str) -> bytes:
     if not isinstance(value, bytes | bytearray | memoryview):
         raise TypeError(f"{name} must be bytes, not {type(value).__name__}")
     return bytes(value)
+
+
+def _as_text(value: Any, name: str) -> bytes:
+    return _as_bytes(value.encode() if isinstance(value, str) else value, name)
 
 
 def _is_old_xmp(body: bytes, xmp: bytes) -> bool:
