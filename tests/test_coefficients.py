@@ -1,10 +1,11 @@
+import io
 from dataclasses import replace
 
 import jpeglib
 import numpy as np
 import pytest
 from pictures import assert_same, picture, pillow_decode, pillow_encode, random_case
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import dctcodec as dc
 
@@ -162,3 +163,53 @@ def test_new_metadata_takes_what_encode_does():
     for name, wrong in ("comments", "text"), ("icc_profile", "sRGB.icc"), ("exif", {}):
         with pytest.raises(TypeError, match=f"{name} must be"):
             dc.write_coefficients(replace(given, metadata=dc.Metadata(**{name: wrong})))
+
+
+def frames(data):
+    return [frame.tobytes() for frame in ImageSequence.Iterator(Image.open(io.BytesIO(data)))]
+
+
+def three_pictures():
+    first, *rest = (Image.fromarray(picture("noise", seed=seed)) for seed in range(3))
+    first.save(file := io.BytesIO(), "MPO", save_all=True, append_images=rest, comment="mine")
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("coding", [{}, {"optimize": True}, {"progressive": True}])
+def test_the_pictures_that_follow_are_written_back(backend, coding):
+    data = three_pictures()
+    copy = dc.write_coefficients(dc.read_coefficients(data), backend=backend, **coding)
+    assert len(set(frames(copy))) == 3
+    assert frames(copy) == frames(data)
+    first = Image.open(io.BytesIO(copy)).mpinfo[0xB002][0]
+    assert copy[first["Size"] - 2 :].startswith(b"\xff\xd9\xff\xd8")
+
+
+@pytest.mark.parametrize(
+    "name", ["pillow/frozenpond.mpo", "pillow/sugarshack.mpo", "libavif/apple_gainmap_new.jpg"]
+)
+def test_stereo_pairs_and_gain_maps_are_written_back(corpus, name):
+    data = (corpus / "jpeg" / name).read_bytes()
+    copy = dc.write_coefficients(dc.read_coefficients(data), progressive=True)
+    assert len(frames(copy)) == 2
+    assert frames(copy) == frames(data)
+
+
+def test_a_damaged_index_is_written_back_as_it_is():
+    data = three_pictures().replace(b"MPF\0II", b"MPF\0??")
+    copy = dc.write_coefficients(dc.read_coefficients(data))
+    assert b"MPF\0??" in copy
+    assert len(copy) == len(data)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [with_one_change, lambda given: replace(given, metadata=replace(given.metadata, comments=()))],
+)
+def test_a_video_stays_only_if_nothing_was_changed(edit):
+    xmp = b'<r a="kept" Camera:MotionPhoto="1"/>'
+    data = pillow_encode(picture(), xmp=xmp, comment="mine") + b"\0\0\0\x18ftyp SECRET"
+    assert dc.write_coefficients(dc.read_coefficients(data)) == data
+    edited = dc.write_coefficients(edit(dc.read_coefficients(data)))
+    assert edited.endswith(b"\xff\xd9")
+    assert dc.info(edited).xmp == b'<r a="kept"/>'

@@ -22,6 +22,7 @@ from dctcodec.jpeg import write
 from dctcodec.jpeg.frame import LONGEST_SIDE, block_counts, mcu_factors
 from dctcodec.jpeg.markers import SOF_PROGRESSIVE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata
+from dctcodec.jpeg.trailer import with_trailer
 from dctcodec.measures import mse
 from dctcodec.structs import constant
 
@@ -74,15 +75,19 @@ def write_coefficients(
 ) -> bytes:
     """A JPEG file with exactly these coefficients and tables, and their metadata.
 
-    Thumbnails and other previews are left out if the picture is no longer the one that was read.
+    A changed picture loses its previews. A gain map or a video stays only if nothing was changed.
     """
     checked = _checked(coefficients)
     optimize, progressive = flag("optimize", optimize), flag("progressive", progressive)
-    checked = replace(checked, metadata=_fitting_metadata(checked, backend))
+    metadata = _fitting_metadata(checked, backend)
     saves = gpu_saves(checked.width * checked.height)
     with choose(backend, on_device(*checked.planes), saves).queue() as queue:
         checked.planes[:] = queue.read_all(checked.planes[:])
-        return write_planes(queue, checked, optimize, progressive)
+        data = write_planes(queue, replace(checked, metadata=metadata), optimize, progressive)
+    if not metadata.file:
+        return data
+    start = write.start_of_image(metadata.segments(checked.mode))
+    return with_trailer(data, len(start), metadata.file)
 
 
 def open_for_coefficients(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
@@ -106,8 +111,8 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
         raise reader.errors[0]
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]
     metadata = Metadata.stated(jpeg.segments)
-    if metadata.exif or metadata.xmp or metadata.others:
-        metadata = replace(metadata, file=jpeg.data)
+    if metadata.exif or metadata.xmp or metadata.others or jpeg.end < len(jpeg.data):
+        metadata = replace(metadata, file=jpeg)
     return Coefficients(
         frame.width, frame.height, planes, qtables, frame.sampling, jpeg.mode, metadata
     )
@@ -134,19 +139,20 @@ def write_planes(
 
 
 def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
-    """A preview would give away what an edit hides, such as a face."""
+    """Without what would give away what an edit hides. It keeps its `file` if there was no edit."""
     metadata = picture.metadata
     if not metadata.file:
         return metadata
     # Planes are edited in place. Reading them again is faster than a checksum, at both ends.
     output = "cuda" if on_device(*picture.planes) else "numpy"
-    original = read_coefficients(metadata.file, True, None, output, backend)
+    original = read_coefficients(metadata.file.data, True, None, output, backend)
     if _look_alike(picture, original):
-        return metadata
+        # The pictures and videos that follow have metadata of their own, such as a position.
+        return metadata if metadata == original.metadata else replace(metadata.alone(), file=None)
     added = tuple(each for each in metadata.others if each not in original.metadata.others)
     inherited = tuple(each for each in metadata.others if each not in added)
     safe = replace(metadata, others=inherited).without_previews((picture.width, picture.height))
-    return replace(safe, others=safe.others + added).alone()
+    return replace(safe, others=safe.others + added, file=None).alone()
 
 
 def _look_alike(a: Coefficients, b: Coefficients) -> bool:

@@ -62,7 +62,7 @@ type _Directory = dict[int, Field | _Directory]
 type _Filter = Callable[[int, Field], bool]
 
 
-class _Tiff:
+class Tiff:
     """The directories in an EXIF block. Any damage raises struct.error."""
 
     def __init__(self, exif: bytes) -> None:
@@ -157,7 +157,7 @@ def _pack(main: _Directory, order: str) -> bytes:
 
 def stated_orientation(exif: bytes | None) -> float | None:
     with contextlib.suppress(struct.error):
-        tiff = _Tiff(exif or b"")
+        tiff = Tiff(exif or b"")
         return tiff.get(tiff.main, ORIENTATION)
     return None
 
@@ -173,7 +173,7 @@ def orientation(exif: bytes | None, xmp: bytes | None) -> int:
 def density(exif: bytes | None) -> tuple[float, float] | None:
     """In dots per inch."""
     with contextlib.suppress(struct.error):
-        tiff = _Tiff(exif or b"")
+        tiff = Tiff(exif or b"")
         x, y, unit = (
             tiff.get(tiff.main, t) for t in (_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT)
         )
@@ -189,7 +189,7 @@ def orientation_only(value: int) -> bytes:
 def edit_exif(exif: bytes, value: int, size: tuple[int, int]) -> bytes:
     """For a picture that now has this orientation and size, which its thumbnail no longer shows."""
     try:
-        tiff = _Tiff(exif)
+        tiff = Tiff(exif)
     except struct.error:
         return exif
     with contextlib.suppress(struct.error):
@@ -210,7 +210,7 @@ def edit_exif(exif: bytes, value: int, size: tuple[int, int]) -> bytes:
 def rewrite_exif(exif: bytes, value: int | None, keep: _Filter = lambda tag, field: True) -> bytes:
     """A fresh block with this orientation and the fields that `keep` accepts, and nothing else."""
     try:
-        tiff = _Tiff(exif)
+        tiff = Tiff(exif)
         fields = tiff.fields(tiff.main, keep)
     except struct.error:
         return orientation_only(value) if value else b""
@@ -229,7 +229,7 @@ def with_texts(exif: bytes, texts: Mapping[int, bytes]) -> bytes:
             return field
         return Field(field.kind, len(texts[tag]) + 1, texts[tag] + b"\0")
 
-    tiff = _Tiff(exif)
+    tiff = Tiff(exif)
     main = tiff.fields(tiff.main, lambda tag, field: True)
     return _pack({tag: changed(tag, main[tag]) for tag in main}, tiff.order)
 

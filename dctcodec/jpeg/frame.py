@@ -97,6 +97,7 @@ class Jpeg:
     segments: list[Segment]  # APPn and COM
     mode: str  # "L", "YCbCr", "RGB", "CMYK" or "YCCK"
     cut_short: str  # why the scans stop, if not at an end marker
+    end: int  # after the end marker, if that was reached; or else the file's size
 
 
 def mcu_factors(sampling: tuple[tuple[int, int], ...]) -> tuple[int, int]:

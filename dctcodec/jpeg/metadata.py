@@ -8,8 +8,9 @@ from typing import Any, Self, cast
 
 from dctcodec.jpeg import exif
 from dctcodec.jpeg.exif import EXIF_PREFIX
-from dctcodec.jpeg.frame import Segment
+from dctcodec.jpeg.frame import Jpeg, Segment
 from dctcodec.jpeg.markers import APP0, APP1, APP2, APP13, APP14, COM
+from dctcodec.jpeg.trailer import PICTURE_INDEX
 
 _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
@@ -19,7 +20,6 @@ _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"  # then the GUID that th
 _GUID_BYTES = 32
 _ICC = b"ICC_PROFILE\0"
 _ICC_PART = _MOST_BYTES - len(_ICC) - 2
-_PICTURE_INDEX = b"MPF\0"  # of the pictures that follow this one in its file
 _HAS_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1\0" + bytes(4)  # the map's own segment goes on
 _PHOTOSHOP = b"Photoshop 3.0\0"
 _IPTC = b"8BIM\4\4\0\0"  # a Photoshop resource with captions and credits
@@ -40,7 +40,7 @@ class Metadata:
     others: tuple[Segment, ...] = ()
     pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
     per_centimetre: bool = False  # whether JFIF states `dpi` in dots per centimetre
-    file: bytes | None = field(default=None, repr=False, compare=False)  # that previews would show
+    file: Jpeg | None = field(default=None, repr=False, compare=False)  # where it was read
 
     @property
     def orientation(self) -> int:
@@ -73,7 +73,7 @@ class Metadata:
                 profile.append(body.removeprefix(_ICC))  # its number, the count, and the data
             elif marker == COM:
                 comments.append(body)
-            elif (marker, body[:5]) != (APP14, _ADOBE) and not body.startswith(_PICTURE_INDEX):
+            elif (marker, body[:5]) != (APP14, _ADOBE) and not body.startswith(PICTURE_INDEX):
                 others.append((marker, body))
         if exifs:
             fields["exif"] = EXIF_PREFIX + b"".join(exifs)
@@ -85,7 +85,7 @@ class Metadata:
         return cls(**fields, comments=tuple(comments), others=tuple(others))
 
     def alone(self) -> Self:
-        """Without what points to a video or a gain map after the picture, which is never copied."""
+        """Without what points to a video or a gain map after the picture."""
         if not (self.xmp or self.others):
             return self
         others = tuple(

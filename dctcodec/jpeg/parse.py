@@ -129,7 +129,8 @@ def parse(data: bytes, to_end: bool = False) -> Jpeg:
 
     if not (frame and scans):
         raise DecodeError(cut_short + ", before any image data" * cut_short.endswith(f" {size}"))
-    return Jpeg(data, frame, scans, steps, segments, _mode(frame, segments), cut_short)
+    end = end if marker == EOI else size
+    return Jpeg(data, frame, scans, steps, segments, _mode(frame, segments), cut_short, end)
 
 
 def data_end(jpeg: Jpeg) -> int:
