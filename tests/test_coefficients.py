@@ -213,3 +213,10 @@ def test_a_video_stays_only_if_nothing_was_changed(edit):
     edited = dc.write_coefficients(edit(dc.read_coefficients(data)))
     assert edited.endswith(b"\xff\xd9")
     assert dc.info(edited).xmp == b'<r a="kept"/>'
+
+
+def test_looking_for_edits_uses_the_backend_that_was_asked_for(monkeypatch):
+    data = with_previews()
+    given = dc.read_coefficients(data)
+    monkeypatch.setenv("DCTCODEC_BACKEND", "one that cannot run")
+    assert dc.write_coefficients(given, backend="cpu") == data

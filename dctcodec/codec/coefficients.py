@@ -146,7 +146,7 @@ def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
     # Planes are edited in place. Reading them again is faster than a checksum, at both ends.
     output = "cuda" if on_device(*picture.planes) else "numpy"
     original = read_coefficients(metadata.file.data, True, None, output, backend)
-    if _look_alike(picture, original):
+    if _look_alike(picture, original, backend):
         # The pictures and videos that follow have metadata of their own, such as a position.
         return metadata if metadata == original.metadata else replace(metadata.alone(), file=None)
     added = tuple(each for each in metadata.others if each not in original.metadata.others)
@@ -155,11 +155,11 @@ def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
     return replace(safe, others=safe.others + added, file=None).alone()
 
 
-def _look_alike(a: Coefficients, b: Coefficients) -> bool:
+def _look_alike(a: Coefficients, b: Coefficients, backend: str) -> bool:
     return (
         (a.width, a.height, a.sampling, a.mode) == (b.width, b.height, b.sampling, b.mode)
         and np.array_equal(a.qtables, b.qtables)
-        and not any(map(mse, a.planes, b.planes))
+        and not any(mse(x, y, backend=backend) for x, y in zip(a.planes, b.planes, strict=True))
     )
 
 
