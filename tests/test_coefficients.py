@@ -220,3 +220,9 @@ def test_looking_for_edits_uses_the_backend_that_was_asked_for(monkeypatch):
     given = dc.read_coefficients(data)
     monkeypatch.setenv("DCTCODEC_BACKEND", "one that cannot run")
     assert dc.write_coefficients(given, backend="cpu") == data
+
+
+def test_a_recovered_picture_announces_no_video_that_was_cut_off():
+    data = pillow_encode(picture(), xmp=b'<r a="kept" GCamera:MicroVideoOffset="500"/>')
+    recovered = dc.write_coefficients(dc.read_coefficients(data[:-100], partial=True))
+    assert dc.info(recovered).xmp == b'<r a="kept"/>'

@@ -110,7 +110,8 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
     if reader.errors and not partial:
         raise reader.errors[0]
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]
-    metadata = Metadata.stated(jpeg.segments)
+    # Nothing follows a picture whose end was not found.
+    metadata = (Metadata.read if jpeg.cut_short else Metadata.stated)(jpeg.segments)
     if metadata.exif or metadata.xmp or metadata.others or jpeg.end < len(jpeg.data):
         metadata = replace(metadata, file=jpeg)
     return Coefficients(
