@@ -206,7 +206,7 @@ def test_a_damaged_index_is_written_back_as_it_is():
     "edit",
     [with_one_change, lambda given: replace(given, metadata=replace(given.metadata, comments=()))],
 )
-def test_a_video_stays_only_if_nothing_was_changed(edit):
+def test_a_video_is_dropped_with_anything_that_it_could_give_away(edit):
     xmp = b'<r a="kept" Camera:MotionPhoto="1"/>'
     data = pillow_encode(picture(), xmp=xmp, comment="mine") + b"\0\0\0\x18ftyp SECRET"
     assert dc.write_coefficients(dc.read_coefficients(data)) == data
@@ -226,3 +226,10 @@ def test_a_recovered_picture_announces_no_video_that_was_cut_off():
     data = pillow_encode(picture(), xmp=b'<r a="kept" GCamera:MicroVideoOffset="500"/>')
     recovered = dc.write_coefficients(dc.read_coefficients(data[:-100], partial=True))
     assert dc.info(recovered).xmp == b'<r a="kept"/>'
+
+
+@pytest.mark.parametrize("change", [{"comments": ("mine", "more")}, {"dpi": 300}, {"xmp": "<x/>"}])
+def test_adding_metadata_keeps_the_pictures_that_follow(change):
+    given = dc.read_coefficients(data := three_pictures())
+    copy = dc.write_coefficients(replace(given, metadata=replace(given.metadata, **change)))
+    assert frames(copy) == frames(data)

@@ -75,7 +75,8 @@ def write_coefficients(
 ) -> bytes:
     """A JPEG file with exactly these coefficients and tables, and their metadata.
 
-    A changed picture loses its previews. A gain map or a video stays only if nothing was changed.
+    A changed picture loses its previews, gain map and video. Removing or replacing EXIF, XMP,
+    comments or other segments also drops the last two.
     """
     checked = _checked(coefficients)
     optimize, progressive = flag("optimize", optimize), flag("progressive", progressive)
@@ -149,7 +150,8 @@ def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
     original = read_coefficients(metadata.file.data, True, None, output, backend)
     if _look_alike(picture, original, backend):
         # The pictures and videos that follow have metadata of their own, such as a position.
-        return metadata if metadata == original.metadata else replace(metadata.alone(), file=None)
+        is_whole = metadata.says_all_of(original.metadata)
+        return metadata if is_whole else replace(metadata.alone(), file=None)
     added = tuple(each for each in metadata.others if each not in original.metadata.others)
     inherited = tuple(each for each in metadata.others if each not in added)
     safe = replace(metadata, others=inherited).without_previews((picture.width, picture.height))

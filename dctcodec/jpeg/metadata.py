@@ -95,6 +95,11 @@ class Metadata:
         )
         return replace(self, xmp=self.xmp and exif.without_trailers(self.xmp), others=others)
 
+    def says_all_of(self, old: Self) -> bool:
+        """Whether nothing that could be private was removed or replaced."""
+        now = None, self.exif, self.xmp, *self.comments, *self.others
+        return all(each in now for each in (old.exif, old.xmp, *old.comments, *old.others))
+
     def replaced(self, fields: dict[str, Any]) -> Self:
         """With `given_fields`. New XMP takes the place of the old in `others` too."""
         if "xmp" not in fields:
