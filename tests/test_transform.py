@@ -160,9 +160,29 @@ def test_nothing_points_to_a_trailer_that_is_dropped():
     announcement = b"\xff\xe2\0\x22urn:iso:std:iso:ts:21496:-1" + bytes(5)
     data = pillow_encode(picture(), xmp=xmp, extra=announcement) + bytes(50)
     assert dc.info(data).xmp == xmp
-    for copy in dc.transform(data), dc.encode(Image.open(io.BytesIO(data)), metadata="all"):
+    edited = (dc.transform(data, **edit) for edit in ({"rotate": 90, "trim": True}, {"grey": True}))
+    for copy in *edited, dc.encode(Image.open(io.BytesIO(data)), metadata="all"):
         assert dc.info(copy).xmp == b'<r a="kept"><b>kept</b></r>'
         assert b"21496" not in copy
+        assert copy.endswith(b"\xff\xd9")
+
+
+@pytest.mark.parametrize("recoding", [{"optimize": True}, {"progressive": True}, {"orient": True}])
+def test_recoding_keeps_what_follows_the_picture(backend, recoding):
+    first, second = (Image.fromarray(picture("noise", seed=seed)) for seed in range(2))
+    xmp, video = b'<r Camera:MotionPhoto="1"/>', b"\0\0\0\x18ftypmp42"
+    first.save(file := io.BytesIO(), "MPO", save_all=True, append_images=[second], xmp=xmp)
+    data = file.getvalue() + video
+    copy = dc.transform(data, backend=backend, **recoding)
+    assert copy.endswith(video)
+    assert dc.info(copy).xmp == xmp
+    (image := Image.open(io.BytesIO(copy))).seek(1)
+    assert_same(np.asarray(image), pillow_decode(pillow_encode(np.asarray(second))))
+
+
+@pytest.mark.parametrize("edit", [{"strip": True}, {"crop": (0, 0, 8, 8)}, {"grey": True}])
+def test_an_edit_drops_a_trailer_that_nothing_announces(edit):
+    assert b"SECRET" not in dc.transform(pillow_encode(picture()) + b"SECRET", **edit)
 
 
 def test_a_gain_map_keeps_its_own_description():

@@ -84,11 +84,7 @@ def write_coefficients(
     saves = gpu_saves(checked.width * checked.height)
     with choose(backend, on_device(*checked.planes), saves).queue() as queue:
         checked.planes[:] = queue.read_all(checked.planes[:])
-        data = write_planes(queue, replace(checked, metadata=metadata), optimize, progressive)
-    if not metadata.file:
-        return data
-    start = write.start_of_image(metadata.segments(checked.mode))
-    return with_trailer(data, len(start), metadata.file)
+        return write_planes(queue, replace(checked, metadata=metadata), optimize, progressive)
 
 
 def open_for_coefficients(source: Source, max_pixels: int | None, partial: bool = False) -> Opened:
@@ -137,7 +133,8 @@ def write_planes(
     if out_of_range[0]:
         for place, plane in enumerate(picture.planes):
             _check_range(place, np.asarray(plane))
-    return data
+    original = picture.metadata.file
+    return with_trailer(data, len(start), original) if original else data
 
 
 def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
@@ -150,12 +147,11 @@ def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
     original = read_coefficients(metadata.file.data, True, None, output, backend)
     if _look_alike(picture, original, backend):
         # The pictures and videos that follow have metadata of their own, such as a position.
-        is_whole = metadata.says_all_of(original.metadata)
-        return metadata if is_whole else replace(metadata.alone(), file=None)
+        return metadata if metadata.says_all_of(original.metadata) else metadata.alone()
     added = tuple(each for each in metadata.others if each not in original.metadata.others)
     inherited = tuple(each for each in metadata.others if each not in added)
     safe = replace(metadata, others=inherited).without_previews((picture.width, picture.height))
-    return replace(safe, others=safe.others + added, file=None).alone()
+    return replace(safe, others=safe.others + added).alone()
 
 
 def _look_alike(a: Coefficients, b: Coefficients, backend: str) -> bool:

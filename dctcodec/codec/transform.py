@@ -44,7 +44,7 @@ def transform(
     In order: `orient` stands the picture upright, `rotate` turns it clockwise, `flip` is
     "horizontal" or "vertical", and `crop` keeps (left, top, right, bottom). `trim` drops an edge
     that cannot be moved, `grey` drops the chroma, and `strip` drops all metadata but the ICC
-    profile and the orientation.
+    profile and the orientation. A gain map or a video stays only if the picture is just recoded.
     """
     if (rotate := whole_number("rotate", rotate, -360, 360)) % 90:
         raise ValueError(f"rotate must be a multiple of 90 degrees, not {rotate}")
@@ -53,7 +53,7 @@ def transform(
     pixels = file.jpeg.frame.width * file.jpeg.frame.height
     with choose(backend, False, gpu_saves(2 * pixels)).queue() as queue:
         picture = read_planes(queue, file, kept=False)
-        metadata, stored_size = picture.metadata.alone(), (picture.width, picture.height)
+        metadata, stored_size = picture.metadata, (picture.width, picture.height)
         edit = combine(metadata.orientation, asked) if orient else asked
         # With this tag, a viewer shows what it showed before, turned and flipped as asked.
         tag = combine(inverse(edit), metadata.orientation, asked)
@@ -63,8 +63,8 @@ def transform(
             picture = _cropped(picture, crop)
         size = picture.width, picture.height
         if edit != 1 or size != stored_size or tag != metadata.orientation:
-            metadata = metadata.edited(tag, size, ORIENTATIONS[edit][0], crop is not None)
-        metadata = metadata.fitted(picture.mode) if grey else metadata
+            metadata = metadata.alone().edited(tag, size, ORIENTATIONS[edit][0], crop is not None)
+        metadata = metadata.alone().fitted(picture.mode) if grey else metadata
         picture = replace(picture, metadata=metadata.appearance() if strip else metadata)
         return write_planes(queue, picture, optimize, progressive, negated)
 

@@ -85,15 +85,16 @@ class Metadata:
         return cls(**fields, comments=tuple(comments), others=tuple(others))
 
     def alone(self) -> Self:
-        """Without what points to a video or a gain map after the picture."""
-        if not (self.xmp or self.others):
+        """Without a video or a gain map after the picture, or what points to one."""
+        if not (self.xmp or self.others or self.file):
             return self
         others = tuple(
             (marker, exif.without_trailers(body) if body.startswith(_XMP) else body)
             for marker, body in self.others
             if body != _HAS_GAIN_MAP
         )
-        return replace(self, xmp=self.xmp and exif.without_trailers(self.xmp), others=others)
+        xmp = self.xmp and exif.without_trailers(self.xmp)
+        return replace(self, xmp=xmp, others=others, file=None)
 
     def says_all_of(self, old: Self) -> bool:
         """Whether nothing that could be private was removed or replaced."""
