@@ -351,3 +351,33 @@ def test_in_place_a_link_to_another_input_is_not_edited_twice(inputs):
 def test_a_job_takes_no_layout():
     with pytest.raises(ValueError, match="layout"):
         Decode({"layout": "CHW"})
+
+
+def two_pictures(name):
+    return save(name, format="MPO", save_all=True, append_images=[PHOTO])
+
+
+@pytest.mark.parametrize("job", ["transform --rotate 90", "encode --fit 48x48"])
+def test_in_place_a_video_or_a_second_picture_is_never_lost(job):
+    files = {"a.jpg": two_pictures("in/a.jpg"), "b.jpg": pillow_jpeg() + b"\0\0\0\x18ftypmp42"}
+    Path("in/b.jpg").write_bytes(files["b.jpg"])
+    errors = run(f"{job} in -o in --force", status=1).stderr
+    assert "its gain map or other pictures would be lost" in errors
+    assert "its video would be lost" in errors
+    run(f"{job} in/a.jpg -o in/a.jpg --force", status=1)
+    for _ in range(2):
+        run(f"{job} in -o out --force")
+    assert {name: Path("in", name).read_bytes() for name in files} == files
+    run("transform in -o in --force --optimize")
+    run(f"{job} in -o in --force --strip")
+    assert load("in/a.jpg").format == "JPEG"
+
+
+def test_in_place_a_preview_or_padding_may_be_lost():
+    data = bytearray(two_pictures("in/a.jpg"))
+    entry = data.index(b"MPF\0II") + 4 + 50 + 16  # the second picture's
+    data[entry : entry + 4] = (0x010001).to_bytes(4, "little")
+    Path("in/a.jpg").write_bytes(data)
+    assert "Thumbnail" in load("in/a.jpg").mpinfo[0xB002][1]["Attribute"]["MPType"]
+    Path("in/b.jpg").write_bytes(pillow_jpeg() + bytes(100))
+    run("transform in -o in --force --rotate 90")

@@ -47,6 +47,11 @@ class Job(ABC):
     def backend(self) -> str:
         return str(self.keywords.get("backend", "auto"))
 
+    @property
+    def strips(self) -> bool:
+        """Whether it was asked to drop what a file holds besides its picture."""
+        return bool(self.keywords.get("strip"))
+
     def pixels_held(self, picture: Picture) -> int:
         """How many pixels a picture keeps in memory until its batch is done."""
         return picture.pixels
@@ -115,6 +120,10 @@ class Encode(Job):
         if self.fit is not None:
             as_size(self.fit)
         encode_batch([], **self.keywords)  # wrong options fail once, and not for each file
+
+    @property
+    def strips(self) -> bool:
+        return self.strip
 
     def pixels_held(self, picture: Picture) -> int:
         if self.fit and isinstance(picture.content, Jpeg):
