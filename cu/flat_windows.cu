@@ -4,7 +4,7 @@
 #include "tree.cuh"
 
 template <class T, int C>
-INLINE void add_run(const TrianglePiece& piece, int k, const PixelRun<T, C>& run,
+INLINE void add_run(const TrianglePiece& piece, int k, const PixelRun<T, C>& run, bool is_mirrored,
                     SideTotals<C>& totals) {
     if constexpr (IS_FLOAT<T>) {
         const auto samples = same_bits<Samples<float, sizeof run.words / 4>>(run.words);
@@ -14,8 +14,10 @@ INLINE void add_run(const TrianglePiece& piece, int k, const PixelRun<T, C>& run
     } else {
         int sums[C], moments[C];
 #pragma unroll
-        for (int c = 0; c < C; ++c)
+        for (int c = 0; c < C; ++c) {
             sums[c] = run.sum(c), moments[c] = run.dot(c, [](int x) { return x; });
+            if (is_mirrored) moments[c] = (run.pixels - 1) * sums[c] - moments[c];
+        }
         totals.add_integers(piece, k, sums, moments);
     }
 }
@@ -29,24 +31,18 @@ INLINE void weigh_runs(const FlatRows& job, const TrianglePiece& piece, const ui
 #pragma unroll 1
     for (int k = lane * Run::PIXELS; k < piece.count;) {
         Run runs[Run::IN_FLIGHT];
-        const auto for_each_run = [&](int64_t column_stride, auto visit) {
+        with_pixel_loader<T, C, true>(job.source, [&](int64_t column_stride, auto load) {
 #pragma unroll
             for (int i = 0; i < Run::IN_FLIGHT; ++i) {
                 runs[i].pixels = lesser(piece.count - (k + i * step), Run::PIXELS);
-                visit(runs[i], first + (k + i * step) * column_stride);
+                load(runs[i], first + (k + i * step) * column_stride);
             }
-        };
-        if (Run::can_load(job.source))
-            for_each_run(C * sizeof(T),
-                         [&](Run& run, auto at) { run.load(at, job.source.channels); });
-        else
-            for_each_run(job.source.column_stride,
-                         [&](Run& run, auto at) { run.gather(at, job.source); });
+        });
 #pragma unroll
         for (Run& run : runs) {
             if (k >= piece.count) break;
             run.align();
-            add_run(piece, k, run, totals);
+            add_run(piece, k, run, Run::is_dense(job.source, -1), totals);
             k += step;
         }
     }

@@ -8,7 +8,7 @@
 template <class Visit>
 INLINE void with_run_type(const Tensor& source, const Visit& visit) {
     with_sample_type(source.type, [&](auto zero) {
-        const uint64_t room = source.column_stride / int(sizeof zero);
+        const uint64_t room = llabs(source.column_stride) / sizeof zero;
         const bool has_gap = room > source.channels && room <= 4;
         with_channels(has_gap ? room : source.channels, [&](auto C) { visit(zero, C); });
     });
@@ -24,8 +24,10 @@ struct PixelRun {
     int skew = 0;  // bytes before the first sample
     int pixels;    // that are wanted
 
-    static INLINE bool can_load(const Tensor& source) {
-        return source.column_stride == C * sizeof(T) &&
+    // Whether the pixels follow each other, forwards (1) or backwards (-1), with their channels in
+    // order.
+    static INLINE bool is_dense(const Tensor& source, int direction) {
+        return source.column_stride == direction * C * int(sizeof(T)) &&
                (source.channels == 1 || source.channel_stride == sizeof(T));
     }
 
@@ -113,3 +115,19 @@ struct PixelRun {
                 words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skew);
     }
 };
+
+// Calls visit(column stride, load), where load(run, first pixel) starts to fill a run. Mirrored
+// integers keep the order that they have in memory, which changes no sum.
+template <class T, int C, bool ANY_STRIDES, class Visit>
+INLINE void with_pixel_loader(const Tensor& source, const Visit& visit) {
+    using Run = PixelRun<T, C>;
+    constexpr int STRIDE = C * sizeof(T);
+    const auto load = [&](Run& run, const uint8_t* first) { run.load(first, source.channels); };
+    if (ANY_STRIDES ? Run::is_dense(source, 1) : source.column_stride > 0)
+        visit(STRIDE, load);
+    else if (!ANY_STRIDES || (!IS_FLOAT<T> && Run::is_dense(source, -1)))
+        visit(-STRIDE, [&](Run& run, const uint8_t* first) {
+            load(run, first - (run.pixels - 1) * int64_t(STRIDE));
+        });
+    else visit(source.column_stride, [&](Run& run, auto first) { run.gather(first, source); });
+}

@@ -47,20 +47,14 @@ struct Walk {
     template <class T, int C, int COUNT>
     INLINE void read(PixelRun<T, C> (&runs)[COUNT], const Tensor& source, const uint8_t* corner) {
         constexpr int PIXELS = RUN_PIXELS<T>;
-        const auto for_each_run = [&](int64_t column_stride, auto visit) {
+        with_pixel_loader<T, C, IS_FLOAT<T>>(source, [&](int64_t column_stride, auto load) {
 #pragma unroll
             for (auto& run : runs) {
                 run.pixels = y < bottom ? lesser<int>(part.x.length - x * PIXELS, PIXELS) : 0;
-                visit(run, corner + y * source.row_stride + x * PIXELS * column_stride);
+                load(run, corner + y * source.row_stride + x * PIXELS * column_stride);
                 advance();
             }
-        };
-        if (!IS_FLOAT<T> || runs->can_load(source))
-            for_each_run(C * sizeof(T),
-                         [&](auto& run, auto first) { run.load(first, source.channels); });
-        else
-            for_each_run(source.column_stride,
-                         [&](auto& run, auto first) { run.gather(first, source); });
+        });
     }
 };
 

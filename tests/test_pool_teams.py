@@ -47,6 +47,7 @@ LAYOUTS = {
     "upside down": lambda x: x[::-1, ::-1].copy()[::-1, ::-1],
     "mirrored": lambda x: x[:, :, ::-1].copy()[:, :, ::-1],
     "with gaps": with_gaps,
+    "mirrored, with gaps": lambda x: with_gaps(x[:, :, ::-1])[:, :, ::-1],
     "last of four": lambda x: np.pad(x, [(0, 0)] * 3 + [(1, 0)], constant_values=99)[..., 1:],
 }
 
@@ -62,9 +63,9 @@ def test_teams_reduce_each_cell(place, reduce, dtype, channels, shape, size):
 @every_grid
 @every_type
 def test_teams_take_one_launch(launched, dtype, shape, size):
-    for name in "cropped", "planar", "BGR", "last of four":
+    for name in "cropped", "planar", "BGR", "mirrored", "last of four":
         ops.pool(LAYOUTS[name](samples((*shape, 3), dtype)), size, backend="cuda")
-    assert launched == ["pool_teams"] * 4
+    assert launched == ["pool_teams"] * 5
 
 
 @every_reduction

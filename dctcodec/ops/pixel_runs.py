@@ -12,10 +12,10 @@ _SIDE_BY_SIDE = 4  # lanes that share a long row in any case, and read neighbour
 
 
 def can_load(image: Array) -> bool:
-    """Whether its runs load as words, with any gap after each pixel."""
+    """Whether its runs of integers load as words, with any gap after each pixel."""
     size = image.dtype.itemsize
     is_in_order = nhwc(image.shape)[3] == 1 or image.strides[-1] == size
-    return is_in_order and 0 < close_pixel_stride(image) <= 4 * size
+    return is_in_order and 0 < abs(close_pixel_stride(image)) <= 4 * size
 
 
 def runs_in(pixels: int, image: Array) -> int:
