@@ -29,8 +29,8 @@ KERNEL(THREADS) dequantise_tiles(const TileJob p) {
                       [&](auto zero) { each_row<RowsByStep<Dequantise, decltype(zero), 1>>(p); });
 }
 
-KERNEL(THREADS) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow<8>>(p); }
-KERNEL(THREADS) downsample_tiles(const TileJob p) { each_row<DownsampleRow<8>>(p); }
+KERNEL(THREADS, 4) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow<8>>(p); }
+KERNEL(THREADS, 4) downsample_tiles(const TileJob p) { each_row<DownsampleRow<8>>(p); }
 
 KERNEL(TILES_AT_ONCE) upsample_tiles(const TileJob p) {
     const uint32_t index = blockIdx.x * TILES_AT_ONCE + threadIdx.x;

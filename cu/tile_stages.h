@@ -143,22 +143,40 @@ template <int N> struct ConvertColourRow {
     }
 };
 
+// Narrow sums fill a CPU's vectors, but a GPU would mask each one.
+#ifdef __CUDACC__
+using SampleSum = int;
+#else
+using SampleSum = uint16_t;
+#endif
+
 // In the sampling stages, the source of every tile is the corner of its plane.
-template <int N>
-INLINE Run<uint8_t, N> read_plane(const TileJob& p, const Tile& tile, int64_t y, int64_t x) {
-    const TileLayout& from = p.grid.from;
-    const uint8_t* at = tile.from + offset_of(from, lesser(y, from.height - 1), x);
-    return Run<uint8_t, N>::read(at, from.column_stride, from.width - x);
+// Rows past its edges repeat the nearest.
+INLINE const uint8_t* plane_row(const TileJob& p, const Tile& tile, int64_t y) {
+    return tile.from + offset_of(p.grid.from, clamp<int64_t>(y, 0, p.grid.from.height - 1));
+}
+
+// Reads from (x, y) down. With a branch for each row, a GPU would wait for one before the next.
+template <int N, int ROWS>
+INLINE void read_plane(const TileJob& p, const Tile& tile, int64_t y, int64_t x,
+                       Run<uint8_t, N> (&rows)[ROWS]) {
+    using Row = Run<uint8_t, N>;
+    const int64_t stride = p.grid.from.column_stride, available = p.grid.from.width - x;
+    const auto at = [&](int i) { return plane_row(p, tile, y + i) + x * stride; };
+    if (Row::is_packed(at(0), stride, available) && p.grid.from.row_stride % alignof(Row) == 0)
+        for (int i = 0; i < ROWS; ++i) rows[i] = *reinterpret_cast<const Row*>(at(i));
+    else
+        for (int i = 0; i < ROWS; ++i) rows[i] = Row::gather(at(i), stride, available);
 }
 
 // Cells are two samples wide, and one or two high.
 template <int N> struct DownsampleRow {
     template <int HEIGHT> static INLINE void sample(const TileJob& p, const Tile& tile, int y) {
-        Run<uint16_t, N> sums = {};
-        for (int i = 0; i < HEIGHT; ++i) {
-            const auto row = read_plane<2 * N>(p, tile, (tile.top + y) * HEIGHT + i, 2 * tile.left);
+        Run<SampleSum, N> sums = {};
+        Run<uint8_t, 2 * N> rows[HEIGHT];
+        read_plane(p, tile, (tile.top + y) * HEIGHT, 2 * tile.left, rows);
+        for (const auto& row : rows)
             ACROSS_RUN for (int x = 0; x < N; ++x) sums[x] += row[2 * x] + row[2 * x + 1];
-        }
         Run<uint8_t, N> means;
         ACROSS_RUN for (int x = 0; x < N; ++x) means[x] = downsample(sums[x], 2, HEIGHT, x);
         write_row(p, tile, y, means);
@@ -172,17 +190,22 @@ template <int N> struct DownsampleRow {
 
 // It makes all eight rows, which share their sources.
 template <int N> struct UpsampleTile {
-    using Source = Run<uint16_t, N / 2 + 2>;
+    using Source = Run<SampleSum, N / 2 + 2>;
 
-    // The source samples under the run, between their two neighbours.
-    static INLINE Source read(const TileJob& p, const Tile& tile, int64_t y) {
+    // The source samples under the run, between their two neighbours, from row y down.
+    template <int ROWS>
+    static INLINE void read(const TileJob& p, const Tile& tile, int64_t y, Source (&rows)[ROWS]) {
         const int width = p.grid.from.width, left = tile.left;
-        const auto under = read_plane<N / 2>(p, tile, y, left / 2);
-        Source source;
-        ACROSS_RUN for (int x = 0; x < N / 2; ++x) source[1 + x] = under[x];
-        source[0] = tile.from[offset_of(p.grid.from, y, farther(left, width))];
-        source[N / 2 + 1] = tile.from[offset_of(p.grid.from, y, farther(left + N - 1, width))];
-        return source;
+        const int64_t before = farther(left, width) * p.grid.from.column_stride;
+        const int64_t after = farther(left + N - 1, width) * p.grid.from.column_stride;
+        for (int i = 0; i < ROWS; ++i) {
+            const uint8_t* const row = plane_row(p, tile, y + i);
+            rows[i][0] = row[before], rows[i][N / 2 + 1] = row[after];
+        }
+        Run<uint8_t, N / 2> under[ROWS];
+        read_plane(p, tile, y, left / 2, under);
+        for (int i = 0; i < ROWS; ++i)
+            ACROSS_RUN for (int x = 0; x < N / 2; ++x) rows[i][1 + x] = under[i][x];
     }
 
     template <bool FILTER_X, bool FILTER_Y>
@@ -202,8 +225,9 @@ template <int N> struct UpsampleTile {
     template <bool FILTER_X> static INLINE void each_row_alone(const TileJob& p, const Tile& tile) {
 #pragma unroll 1
         for (int y = 0; y < 8 && tile.top + y < p.grid.to.height; ++y) {
-            const Source row = read(p, tile, (tile.top + y) >> (p.cell_height - 1));
-            make_row<FILTER_X, false>(p, tile, y, row, row);
+            Source row[1];
+            read(p, tile, (tile.top + y) >> (p.cell_height - 1), row);
+            make_row<FILTER_X, false>(p, tile, y, *row, *row);
         }
     }
 
@@ -212,9 +236,7 @@ template <int N> struct UpsampleTile {
         if (p.grid.from.width <= 2) return each_row_alone<false>(p, tile);
         if (p.cell_height == 1) return each_row_alone<true>(p, tile);
         Source rows[6];  // those under the tile, between their two neighbours
-#pragma unroll
-        for (int i = 0; i < 6; ++i)
-            rows[i] = read(p, tile, clamp<int>(tile.top / 2 - 1 + i, 0, p.grid.from.height - 1));
+        read(p, tile, tile.top / 2 - 1, rows);
 #pragma unroll
         for (int y = 0; y < 8; ++y)
             make_row<true, true>(p, tile, y, rows[1 + y / 2], rows[farther(y + 2, 6)]);
