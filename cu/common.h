@@ -45,7 +45,7 @@ INLINE T clamp(T x, T low, T high) {
     return lesser(greater(x, low), high);
 }
 template <class T, class U>
-INLINE T ceil_div(T a, U b) {
+INLINE constexpr T ceil_div(T a, U b) {
     return (a + b - 1) / b;
 }
 

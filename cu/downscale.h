@@ -13,3 +13,12 @@ constexpr int DOWNSCALE_ACROSS_THREADS = 64;
 constexpr int DOWNSCALE_ACROSS_RESIDENT = 8;
 constexpr int DOWNSCALE_FAR_THREADS = 128;
 constexpr int DOWNSCALE_FAR_RESIDENT = 4;
+constexpr int DOWNSCALE_GENTLE_THREADS = 64;
+constexpr int DOWNSCALE_GENTLE_RESIDENT = 8;
+constexpr int DOWNSCALE_HALF_THREADS = 64;
+constexpr int DOWNSCALE_HALF_RESIDENT = 6;
+
+// For downscale_gentle.cuh: the bytes of a row of the ring for each thread, and a run's pixels.
+constexpr int DOWNSCALE_GENTLE_SLOTS = 20;
+constexpr int DOWNSCALE_HALF_SLOTS = 28;
+constexpr int GENTLE_PIXELS = 4;

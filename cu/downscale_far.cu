@@ -3,10 +3,9 @@
 
 // The line goes to shared memory, with each channel of each segment in one run.
 template <class T>
-struct SharedLine {
+struct SharedLine : ScatteredSlots<T, STREAM_SLOTS> {
     static constexpr int SLOTS = STREAM_SLOTS, THREADS = DOWNSCALE_FAR_THREADS;
 
-    int offsets[SLOTS];
     DownscaleMemory<THREADS>& shared;
     int length;  // of the tile's rows, in samples
     uint8_t* target;
@@ -19,7 +18,7 @@ struct SharedLine {
         for (int i = 0; i < SLOTS; ++i) {
             const int slot = i * THREADS + threadIdx.x, run = (slot + 0.5f) * per_slot;
             const SamplePlace segment = place_of(run, job.source.channels);
-            offsets[i] = source.offset_of(
+            this->offsets[i] = source.offset_of(
                 source_sample(tile, shared.column_starts, segment, slot - run * job.x.cell));
         }
     }

@@ -7,10 +7,9 @@
 // It weighs each for the rising window, and hands that to the lane that has the next segment.
 // If images are ABREAST, the segments of each follow those of the last.
 template <class T, int CELL, bool ABREAST>
-struct HeldLine {
+struct HeldLine : ScatteredSlots<T, STREAM_SLOTS / CELL * CELL> {
     static constexpr int RUN = STREAM_SLOTS / CELL, SLOTS = RUN * CELL;
 
-    int offsets[SLOTS];
     Weights weights[SLOTS];
     int channels, end;  // of the warp's segments, from this lane's first
     int places[RUN];    // where each segment's sample goes, if it makes one and images are abreast
@@ -39,7 +38,7 @@ struct HeldLine {
                 image = lesser<int>(image, source.abreast.images - 1);
             }
             const SamplePlace place = source_sample(tile, shared.column_starts, segment, i % CELL);
-            offsets[i] = source.offset_of(place, image);
+            this->offsets[i] = source.offset_of(place, image);
             const int k = segment.x * CELL + i % CELL;
             weights[i] = {shared.falling[k], shared.rising[k]};
         }

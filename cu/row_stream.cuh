@@ -9,9 +9,9 @@
 #include "samples.h"
 
 // It holds 16 / sizeof(T) rows, so their skew from a 16-byte word repeats on each lap.
-template <int THREADS>
+template <int THREADS, int SLOTS = STREAM_SLOTS>
 struct alignas(16) Ring {
-    static constexpr int SAMPLES = THREADS * STREAM_SLOTS;  // in the longest row
+    static constexpr int SAMPLES = THREADS * SLOTS;  // in the longest row
 
     uint8_t bytes[16 * (SAMPLES + 32)];
 };
@@ -28,13 +28,13 @@ INLINE void with_held_cell(int cell, const Visit& visit) {
 }
 
 // It copies all the bytes that a row of the region spans, so pixels may have gaps or be reversed.
-template <class T, int THREADS>
+template <class T, int THREADS, int SLOTS = STREAM_SLOTS>
 struct RowStream {
     static constexpr uint32_t ROWS = 16 / sizeof(T), HALF = ROWS / 2;
-    static constexpr int LONGEST = Ring<THREADS>::SAMPLES * sizeof(T) + 16;  // bytes, with any skew
+    static constexpr int LONGEST = THREADS * SLOTS * sizeof(T) + 16;  // bytes, with any skew
     static constexpr int LANES = HALF % (THREADS / WARP) ? THREADS / HALF : WARP;  // that copy a row
 
-    Ring<THREADS>& ring;
+    Ring<THREADS, SLOTS>& ring;
     Abreast abreast;
     CopyShare share;
     uintptr_t corner;  // the lowest address in the first row
@@ -45,7 +45,7 @@ struct RowStream {
     uint32_t pitch;  // gives each row in the ring the skew that it has in the source
 
     INLINE RowStream(const Tensor& source, uint32_t image, const Region& region,
-                     Ring<THREADS>& ring, const Abreast& abreast = alone())
+                     Ring<THREADS, SLOTS>& ring, const Abreast& abreast = alone())
         : ring(ring),
           abreast(abreast),
           share(abreast, threadIdx.x % LANES, LANES),

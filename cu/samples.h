@@ -122,6 +122,15 @@ struct alignas((COUNT * sizeof(T) | 16) & -(COUNT * sizeof(T) | 16)) Samples {
 };
 
 #ifdef __CUDACC__
+// Says that it is global memory, which the compiler cannot always see.
+template <class T>
+INLINE T* as_global(T* address) {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(__isGlobal(address));
+#endif
+    return address;
+}
+
 // Left as samples, a run would be moved in parts.
 template <class T, int COUNT>
 using Words = Samples<uint32_t, COUNT * sizeof(T) / 4>;

@@ -55,26 +55,30 @@ struct SegmentedTile : Tile {
     }
 };
 
+// Of a source pixel, which may lie outside the window.
+template <class T>
+INLINE float weight_at(const FilterAxis& axis, const typename Triangles<T>::Window& window,
+                       int position) {
+    const int k = position - window.first;
+    return uint32_t(k) < window.count ? Triangles<T>::weight(axis, window, k) : 0;
+}
+
 // Plans `count` windows of an axis. SHARE threads take each, in the order of their `own` numbers.
 // A side's weights are STRIDE floats apart.
 template <class T, int THREADS, int SHARE, int STRIDE>
 INLINE void plan_axis(const FilterAxis& axis, int first, int count, float gain, int own, int origin,
                       int length, float* falling, float* rising, int* starts) {
-    using F = Triangles<T>;
 #pragma unroll 1
     for (int i = own / SHARE; i < count; i += THREADS / SHARE) {
-        const auto window = F::window(axis, first + i, gain);
-        const auto weight_at = [&](int position) {
-            const int k = position - window.first;
-            return uint32_t(k) < window.count ? F::weight(axis, window, k) : 0;
-        };
+        const auto window = Triangles<T>::window(axis, first + i, gain);
         const int start = segment_start(axis, first + i);
         const int middle = segment_start(axis, first + i + 1);
         if (own % SHARE == 0) starts[i + 1] = middle - origin;
 #pragma unroll 2
         for (int k = own % SHARE; k < axis.cell; k += SHARE) {
-            rising[(i * axis.cell + k) * STRIDE] = start + k < middle ? weight_at(start + k) : 0;
-            falling[((i + 1) * axis.cell + k) * STRIDE] = weight_at(middle + k);
+            rising[(i * axis.cell + k) * STRIDE] =
+                start + k < middle ? weight_at<T>(axis, window, start + k) : 0;
+            falling[((i + 1) * axis.cell + k) * STRIDE] = weight_at<T>(axis, window, middle + k);
         }
     }
     if (own == 0) starts[0] = 0, starts[count + 1] = length;
@@ -104,8 +108,22 @@ INLINE SamplePlace source_sample(const SegmentedTile& tile, const int* starts, S
     return {starts[lesser<int>(segment.x, tile.width)] + k, segment.channel};
 }
 
-// Adds each row to two sums, and hands the Line those that a segment finishes. A Line has the
-// offsets of the samples that a thread sums down the rows, and filters those sums along each row.
+// A Line reads the SLOTS samples that a thread sums down the rows, and filters those sums along
+// each row. This reads them one by one, from anywhere in the row.
+template <class T, int COUNT>
+struct ScatteredSlots {
+    static constexpr int SLOTS = COUNT;
+
+    int offsets[SLOTS];
+
+    INLINE void read(const uint8_t* row, float (&samples)[SLOTS]) const {
+#pragma unroll
+        for (int i = 0; i < SLOTS; ++i)
+            samples[i] = to_weigh(*reinterpret_cast<const T*>(row + offsets[i]));
+    }
+};
+
+// Adds each row to two sums, and hands the Line those that a segment finishes.
 struct DownRows {
     template <class T, class Line, class Source>
     static INLINE void walk(const FilterJob& job, const Tile& tile, Line& line,
@@ -116,9 +134,11 @@ struct DownRows {
         source.for_each_half([&](int y, int bottom, const uint8_t* row) {
             const auto add_row = [&](bool starts_segment) {
                 const Weights own = *weights++;
+                float samples[Line::SLOTS];
+                line.read(row, samples);
 #pragma unroll
                 for (int i = 0; i < Line::SLOTS; ++i) {
-                    const float x = to_weigh(*reinterpret_cast<const T*>(row + line.offsets[i]));
+                    const float x = samples[i];
                     falling[i] =
                         add_counted<T>(starts_segment ? rising[i] : falling[i], own.falling, x);
                     rising[i] = add_counted<T>(starts_segment ? 0 : rising[i], own.rising, x);
@@ -142,5 +162,39 @@ struct DownRows {
             if (segment) line.append_row(job, falling);
             memcpy(falling, rising, sizeof rising);
         }
+    }
+};
+
+// Each target row lies between two neighbouring rows of the source, which a thread holds.
+struct BetweenRows {
+    template <class T, class Line, class Source>
+    static INLINE void walk(const FilterJob& job, const Tile& tile, Line& line,
+                            const Source& source, const RowSegments& rows) {
+        using Row = float[Line::SLOTS];
+        Row even = {}, odd = {};  // which take turns as the upper, so that neither is copied
+        int segment = 1;
+        const auto append_rows_under = [&](int y, const Row& upper, const Row& lower) {
+#pragma unroll 1
+            for (; segment <= tile.height && rows.starts[segment] == y; ++segment) {
+                const Weights* const weights = rows.weights + 2 * segment;
+                Row sums;
+#pragma unroll
+                for (int i = 0; i < Line::SLOTS; ++i)
+                    sums[i] = add_counted<T>(add_counted<T>(0, weights[0].falling, upper[i]),
+                                             weights[1].falling, lower[i]);
+                line.append_row(job, sums);
+            }
+        };
+        // A window at the image's last row gives no weight to the next, whatever the ring has.
+        source.for_each_half([&](int y, int bottom, const uint8_t* row) {
+#pragma unroll 1
+            for (; y < bottom; y += 2, row += 2 * source.pitch) {
+                line.read(row, even);
+                append_rows_under(y - 1, odd, even);
+                line.read(row + source.pitch, odd);
+                append_rows_under(y, even, odd);
+            }
+        });
+        append_rows_under(source.height - 1, odd, odd);
     }
 };

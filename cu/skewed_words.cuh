@@ -4,13 +4,9 @@
 
 #include "samples.h"
 
-// Says that it is global memory, which the compiler cannot always see.
 template <class T>
 INLINE T load_global(const T* address) {
-#ifdef __CUDA_ARCH__
-    __builtin_assume(__isGlobal(address));
-#endif
-    return *address;
+    return *as_global(address);
 }
 
 // COUNT words at a multiple of ALIGNMENT, of which only the bytes from `first` up to `wanted` need

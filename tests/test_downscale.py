@@ -9,7 +9,13 @@ from sample_images import assert_same, every_channel_count, every_type, samples
 from dctcodec import ops
 from dctcodec.ops import plans, resampling, streams
 
-STREAMING = "downscale", "downscale_narrow", "downscale_far", "downscale_across"
+STREAMING = (
+    "downscale",
+    "downscale_narrow",
+    "downscale_far",
+    "downscale_across",
+    "downscale_gentle",
+)
 every_filter = pytest.mark.parametrize("method", ["antialias", "supersample"])
 
 
@@ -63,7 +69,34 @@ def test_short_and_tall_tiles(check, method, dtype, processors, height):
 def test_a_height_that_grows(check, dtype, channels, step, rows, height):
     size = math.ceil(1700 / channels / step), height
     image = samples((rows, round(size[0] * step) + 1, channels), dtype)[:, 1:]
-    assert check(image, size) == "downscale_across"
+    assert check(image, size).endswith("across")
+
+
+@every_filter
+@every_channel_count
+@pytest.mark.parametrize("step", [0.501, 0.66, 2 / 3, 0.9, 1, 1.001, 1.1, 1.2, 1.21, 1.3, 1.4])
+@pytest.mark.parametrize("width", [1530, 1535, 2101])
+def test_every_gentle_step(check, method, channels, step, width):
+    image = samples((11, int(width * step) + 1, channels), "uint8")[:, 1:]
+    assert check(image, (width, 9), method) == "downscale_gentle"
+
+
+@every_filter
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("source_width", [3071, 3100, 3222, 3376])
+@pytest.mark.parametrize(("rows", "height"), [(1, 20), (8, 9), (33, 34)])
+def test_a_step_just_over_two_as_the_height_grows(
+    check, method, channels, source_width, rows, height
+):
+    image = samples((rows, source_width + 1, channels), "uint8")[:, 1:]
+    assert check(image, (1535, height), method) == "downscale_half_across"
+
+
+@every_channel_count
+@pytest.mark.parametrize("extra", range(-4, 6))
+def test_the_last_warp_of_a_gentle_step_may_have_few_pixels(check, channels, extra):
+    image = samples((2, 4, 2500, channels), "uint8")[::-1, ::-1]
+    assert check(image, (2304 + extra, 3)) == "downscale_gentle"
 
 
 @pytest.mark.parametrize(("rows", "kernel"), [(448, "downscale"), (449, "resample")])
@@ -107,7 +140,7 @@ def test_samples_that_are_not_finite_spread_as_on_the_cpu(check, method, size):
 @pytest.mark.parametrize(
     ("view", "size", "method", "kernel"),
     [
-        (np.s_[:], (700, 10), "antialias", "downscale"),
+        (np.s_[:], (700, 10), "antialias", "downscale_gentle"),
         (np.s_[:], (1201, 10), "antialias", "resample"),
         (np.s_[:], (100, 41), "antialias", "downscale_across"),
         (np.s_[:], (49, 41), "antialias", "resample"),

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import math
 
-from dctcodec.arrays import Array
+import numpy as np
+
+from dctcodec.arrays import Array, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
 from dctcodec.ops.abreast import ALONE, plan_abreast
-from dctcodec.ops.separable import Footprint, pack_axis
+from dctcodec.ops.separable import Footprint, Spacing, pack_axis
 from dctcodec.ops.streams import SLOTS, Tiles, can_stream, plan_stream, ring_pixels
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc
+from dctcodec.tensors import has_packed_rows, nhwc
 
 
 class _Variant:
@@ -24,6 +26,22 @@ class _Variant:
 
 _NEAR, _NARROW, _FAR = map(_Variant, ("downscale", "downscale_narrow", "downscale_far"))
 _ACROSS, _ABREAST = _Variant("downscale_across"), _Variant("downscale_abreast", like="downscale")
+
+
+class _Gentle(_Variant):
+    """A kernel of cu/downscale_gentle.cuh, for steps near a whole one."""
+
+    def __init__(self, name: str, step: int, taps: tuple[int, ...], like: str = "") -> None:
+        super().__init__(name, like)
+        self.step, self.taps = step, taps
+        self.slots = constant(f"{(like or name).upper()}_SLOTS")
+
+
+_GENTLE = _Gentle("downscale_gentle", 1, (3, 4))
+_HALF_ACROSS = _Gentle("downscale_half_across", 2, (5,), like="downscale_half")
+_LEAST_BUSY = 0.7  # the share of a gentle kernel's threads that must have pixels
+_RING_MARGIN = 48  # bytes that keep a run's spare taps out of the ring's other rows
+_GENTLE_PIXELS = constant("GENTLE_PIXELS")
 _WARP = constant("WARP")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
@@ -54,6 +72,8 @@ def plan_downscale(footprint: Footprint, source: Array, target: Array) -> Launch
     columns = min(columns, int((ring_pixels(source, variant.threads) - 1) / max(x.step, 1)) - 1)
     if abreast != ALONE:
         variant, columns = _ABREAST, width
+    elif gentle := _choose_gentle(x, y.step < 1, source, width):
+        variant, cell_x, columns = gentle
     cell_y = 2 if y.step < 1 else math.ceil(y.step)
     if min(columns, _most_rows(cell_y)) < 1:  # a window is too large
         return None
@@ -77,6 +97,27 @@ def _choose(step: float, is_taller: bool, width: int, channels: int) -> tuple[_V
     is_narrow = math.ceil(width / _held_pixels(_NARROW, cell, channels)) in (1, 3)
     variant = _ACROSS if is_taller else _NARROW if is_narrow else _NEAR
     return variant, cell, _held_pixels(variant, cell, channels)
+
+
+def _choose_gentle(
+    x: Spacing, is_taller: bool, source: Array, width: int
+) -> tuple[_Variant, int, int] | None:
+    """The same for cu/downscale_gentle.cuh, with the taps of a window, if that kernel suits."""
+    if source.dtype != np.uint8 or not has_packed_rows(*geometry(source)):
+        return None
+    channels = nhwc(source.shape)[3]
+    if is_taller and (x.step <= 2 or channels == 4):  # segments are quicker then
+        return None
+    variant = _HALF_ACROSS if is_taller else _GENTLE
+    reach = x.width + (_GENTLE_PIXELS - 1) * abs(x.step - variant.step)
+    if not (taps := next((taps for taps in variant.taps if reach <= taps), None)):
+        return None
+    runs = 1 if channels > 2 else 2 if channels == 2 or taps > 3 else 3  # as in GentleLine
+    held = variant.threads * runs * _GENTLE_PIXELS
+    room = (variant.threads * variant.slots - _RING_MARGIN) // channels
+    columns = min(held, int(room / x.step) - 2)
+    is_busy = width / math.ceil(width / columns) > _LEAST_BUSY * held
+    return (variant, taps, columns) if is_busy else None
 
 
 def _held_pixels(variant: _Variant, cell: int, channels: int) -> int:
