@@ -11,8 +11,8 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import metadata
@@ -117,13 +117,15 @@ def kernel_times(call: Callable[[], object], runs: int = LEAST_RUNS) -> dict[str
     """The median seconds that a dctcodec call spends in each of its GPU kernels, by name."""
     launches: list[tuple[str, _Stopwatch]] = []
 
-    def start(kernel: Kernel, stream: Any) -> _Stopwatch:
+    @contextmanager
+    def timed(kernel: Kernel, stream: Any) -> Iterator[None]:
         launches.append((kernel.name, watch := _Stopwatch(stream)))
-        return watch
+        yield
+        watch.stop()
 
     call()
     times: dict[str, list[float]] = defaultdict(lambda: [0.0] * runs)
-    with _timed_launches(start):
+    with _around_launches(timed):
         for run in range(runs):
             call()
             for name, watch in launches:
@@ -137,37 +139,42 @@ def kernel_time(call: Callable[[], object]) -> float:
 
     The call must not wait for the GPU between them.
     """
+    counter = mock.Mock(return_value=nullcontext())
+    with _around_launches(counter):
+        call()
+    places = itertools.cycle(range(counter.call_count))
     watches: list[_Stopwatch] = []
 
-    def start(_: Kernel, stream: Any) -> _Stopwatch:
-        if not watches:
+    @contextmanager
+    def timed(_: Kernel, stream: Any) -> Iterator[None]:
+        if (place := next(places)) == 0:
             watches.append(_Stopwatch(stream))
-        return watches[0]
+        yield
+        if place == counter.call_count - 1:  # an event between two kernels would hold up the second
+            watches[-1].stop()
 
-    call()
-    times = []
-    with _timed_launches(start):
+    with _around_launches(timed):
         for _ in range(_DEVICE_RUNS):
             call()
-            times.append(watches.pop().seconds())
-    return statistics.median(times)
+    return statistics.median(watch.seconds() for watch in watches)
 
 
-def _timed_launches(start: Callable[[Kernel, Any], _Stopwatch]) -> AbstractContextManager[object]:
-    """Meanwhile, each launch comes between `start` and the stopping of what that returns."""
+def _around_launches(
+    context: Callable[[Kernel, Any], AbstractContextManager[None]],
+) -> AbstractContextManager[object]:
+    """Meanwhile, each launch happens within the context for its kernel and stream."""
     launcher = cuda_backend().launcher
 
-    def timed_launcher(kernel: Kernel) -> tuple[Callable[..., None], object]:
+    def wrapped_launcher(kernel: Kernel) -> tuple[Callable[..., None], object]:
         launch, threads = launcher(kernel)
 
-        def timed_launch(*arguments: Any) -> None:
-            watch = start(kernel, arguments[-1])
-            launch(*arguments)
-            watch.stop()
+        def wrapped_launch(*arguments: Any) -> None:
+            with context(kernel, arguments[-1]):
+                launch(*arguments)
 
-        return timed_launch, threads
+        return wrapped_launch, threads
 
-    return mock.patch.object(cuda_backend(), "launcher", timed_launcher)
+    return mock.patch.object(cuda_backend(), "launcher", wrapped_launcher)
 
 
 def device_copy_time(size: int) -> float:
@@ -186,7 +193,7 @@ def device_copy_time(size: int) -> float:
 
 
 class _Stopwatch:
-    """Times a stream's work on the GPU, from now to the last `stop`."""
+    """Times a stream's work on the GPU, from now to `stop`."""
 
     def __init__(self, stream: Any) -> None:
         from pycuda import driver
