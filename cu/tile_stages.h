@@ -133,13 +133,24 @@ template <int N> struct ConvertColourRow {
         }
     }
 
-    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
-        if (tile.top + y >= p.grid.to.height) return;
-        const int64_t bytes = 3 * (p.grid.to.width - tile.left);
+    // Makes the pixels from the tile's left edge up to `right`, and no more than N.
+    static INLINE void make(const TileJob& p, const Tile& tile, int y, int64_t right) {
+        const int64_t bytes = 3 * (lesser(right, p.grid.to.width) - tile.left);
+        if (bytes <= 0) return;
         Pixels pixels = read(p, tile, y, bytes);
         if (p.inverse) convert<true>(pixels);
         else convert<false>(pixels);
         pixels.write(tile.to + offset_of(p.grid.to, y), 1, bytes);
+    }
+
+    // Runs move right until they are aligned in the target, and a row's first leaves a shorter one.
+    static INLINE void run(const TileJob& p, const Tile& tile, int y) {
+        static_assert(8 % alignof(Pixels) == 0);  // since 3 * 5 + 1 is a multiple of 8
+        if (tile.top + y >= p.grid.to.height) return;
+        const int lead = 5 * uintptr_t(tile.to + offset_of(p.grid.to, y)) % alignof(Pixels);
+        const uint8_t* const from = tile.from + lead * p.grid.from.column_stride;
+        make(p, {from, tile.to + 3 * lead, tile.top, tile.left + lead}, y, p.grid.to.width);
+        if (lead && !tile.left) make(p, tile, y, lead);
     }
 };
 

@@ -77,6 +77,16 @@ def test_colour_conversion_takes_views(place, convert, view):
     assert_equal(convert(place(x)), convert(x.copy(), backend="cpu"))
 
 
+@pytest.mark.parametrize("width", range(1, 26))
+def test_colour_rows_start_at_every_alignment(place, width):
+    wide = noise((2, 9, 32, 3))
+    expected = dc.rgb_to_ycbcr(wide, backend="cpu")[:, :, :width]
+    crop = wide[:, :, :width]
+    assert_equal(dc.rgb_to_ycbcr(place(crop)), expected)
+    assert_equal(dc.rgb_to_ycbcr(place(crop.copy())), expected)
+    assert_equal(dc.rgb_to_ycbcr(place(crop[..., ::-1].copy()[..., ::-1])), expected)
+
+
 @every_subsampling
 @every_size
 def test_downsample_is_the_encoders(place, tmp_path, shape, subsampling):
