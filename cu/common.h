@@ -33,7 +33,7 @@ constexpr int WARP = 32;
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 template <class T>
-INLINE T lesser(T a, T b) {
+INLINE constexpr T lesser(T a, T b) {
     return a < b ? a : b;
 }
 template <class T>

@@ -14,7 +14,7 @@ constexpr int DOWNSCALE_ACROSS_RESIDENT = 8;
 constexpr int DOWNSCALE_FAR_THREADS = 128;
 constexpr int DOWNSCALE_FAR_RESIDENT = 4;
 constexpr int DOWNSCALE_GENTLE_THREADS = 64;
-constexpr int DOWNSCALE_GENTLE_RESIDENT = 8;
+constexpr int DOWNSCALE_GENTLE_RESIDENT = 6;
 constexpr int DOWNSCALE_HALF_THREADS = 64;
 constexpr int DOWNSCALE_HALF_RESIDENT = 6;
 
@@ -22,3 +22,7 @@ constexpr int DOWNSCALE_HALF_RESIDENT = 6;
 constexpr int DOWNSCALE_GENTLE_SLOTS = 20;
 constexpr int DOWNSCALE_HALF_SLOTS = 28;
 constexpr int GENTLE_PIXELS = 4;
+
+// What a thread has registers for, among all its runs.
+constexpr int GENTLE_SAMPLES = 16;  // of the target
+constexpr int GENTLE_WEIGHTS = 40;

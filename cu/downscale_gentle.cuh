@@ -17,7 +17,8 @@ struct GentleMemory {
 
 template <int C, int STEP, int TAPS>
 struct GentleLine {
-    static constexpr int RUNS = C > 2 ? 1 : C == 2 || TAPS > 3 ? 2 : 3, PIXELS = GENTLE_PIXELS;
+    static constexpr int PIXELS = GENTLE_PIXELS;
+    static constexpr int RUNS = lesser(GENTLE_SAMPLES / C, GENTLE_WEIGHTS / TAPS) / PIXELS;
     static constexpr int HELD = (STEP * (PIXELS - 1) + TAPS) * C, SLOTS = RUNS * HELD;
     static constexpr int WORDS = RUNS * PIXELS * C / 4;  // of the target
     static constexpr int LAST = (RUNS * PIXELS - 1) * TAPS;  // window, in `weights`

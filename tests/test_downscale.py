@@ -82,6 +82,15 @@ def test_every_gentle_step(check, method, channels, step, width):
 
 
 @every_filter
+@every_channel_count
+@pytest.mark.parametrize("step", [1.001, 1.1, 1.21, 1.4])
+@pytest.mark.parametrize(("rows", "height"), [(1, 20), (8, 9), (33, 34)])
+def test_a_gentle_step_with_a_height_that_grows(check, method, channels, step, rows, height):
+    image = samples((rows, int(1535 * step) + 1, channels), "uint8")[:, 1:]
+    assert check(image, (1535, height), method) == "downscale_gentle_across"
+
+
+@every_filter
 @pytest.mark.parametrize("channels", [1, 2, 3])
 @pytest.mark.parametrize("source_width", [3071, 3100, 3222, 3376])
 @pytest.mark.parametrize(("rows", "height"), [(1, 20), (8, 9), (33, 34)])

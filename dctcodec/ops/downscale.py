@@ -38,10 +38,12 @@ class _Gentle(_Variant):
 
 
 _GENTLE = _Gentle("downscale_gentle", 1, (3, 4))
+_GENTLE_ACROSS = _Gentle("downscale_gentle_across", 1, (3, 4), like="downscale_gentle")
 _HALF_ACROSS = _Gentle("downscale_half_across", 2, (5,), like="downscale_half")
 _LEAST_BUSY = 0.7  # the share of a gentle kernel's threads that must have pixels
 _RING_MARGIN = 48  # bytes that keep a run's spare taps out of the ring's other rows
 _GENTLE_PIXELS = constant("GENTLE_PIXELS")
+_GENTLE_SAMPLES, _GENTLE_WEIGHTS = constant("GENTLE_SAMPLES"), constant("GENTLE_WEIGHTS")
 _WARP = constant("WARP")
 _ROW_WEIGHTS = constant("DOWNSCALE_ROW_WEIGHTS")
 _MOST_ROWS = constant("DOWNSCALE_MOST_ROWS")
@@ -106,13 +108,13 @@ def _choose_gentle(
     if source.dtype != np.uint8 or not has_packed_rows(*geometry(source)):
         return None
     channels = nhwc(source.shape)[3]
-    if is_taller and (x.step <= 2 or channels == 4):  # segments are quicker then
-        return None
-    variant = _HALF_ACROSS if is_taller else _GENTLE
+    variant = _GENTLE_ACROSS if is_taller else _GENTLE
+    if is_taller and x.step > 2 and channels < 4:  # otherwise, segments are as quick
+        variant = _HALF_ACROSS
     reach = x.width + (_GENTLE_PIXELS - 1) * abs(x.step - variant.step)
     if not (taps := next((taps for taps in variant.taps if reach <= taps), None)):
         return None
-    runs = 1 if channels > 2 else 2 if channels == 2 or taps > 3 else 3  # as in GentleLine
+    runs = min(_GENTLE_SAMPLES // channels, _GENTLE_WEIGHTS // taps) // _GENTLE_PIXELS
     held = variant.threads * runs * _GENTLE_PIXELS
     room = (variant.threads * variant.slots - _RING_MARGIN) // channels
     columns = min(held, int(room / x.step) - 2)
