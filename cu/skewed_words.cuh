@@ -1,5 +1,5 @@
-// Loads words from any address. That keeps four times as many bytes in flight as loading bytes
-// does.
+// Loads and stores words at any address. That keeps four times as many bytes in flight as moving
+// bytes does.
 #pragma once
 
 #include "samples.h"
@@ -31,6 +31,23 @@ INLINE Samples<uint32_t, COUNT> load_words(const void* address, int wanted = 4 *
             words.at[i] = __funnelshift_r(loaded[i], loaded[i + 1], 8 * skew);
     }
     return words;
+}
+
+// The aligned words go whole, and what they leave at each end goes in up to two pieces.
+template <int COUNT>
+INLINE void store_anywhere(uint8_t* to, const Samples<uint32_t, COUNT>& words) {
+    if (!UNLIKELY(uintptr_t(to) % alignof(decltype(words)))) return store_words(to, words);
+    const uint32_t head = -uint32_t(uintptr_t(to)) % 4, first = words.at[0];
+    if (head & 1) *to = first;
+    if (head & 2) *reinterpret_cast<uint16_t*>(to + head % 2) = first >> 8 * (head % 2);
+    const auto aligned = reinterpret_cast<uint32_t*>(to + head);
+#pragma unroll
+    for (int i = 0; i < COUNT - 1; ++i)
+        aligned[i] = __funnelshift_r(words.at[i], words.at[i + 1], 8 * head);
+    const uint32_t last = words.at[COUNT - 1];
+    if (head == 0) aligned[COUNT - 1] = last;
+    else if (head < 3) *reinterpret_cast<uint16_t*>(aligned + COUNT - 1) = last >> 8 * head;
+    if (head & 1) to[4 * COUNT - 1] = last >> 24;
 }
 
 // COUNT words of RGB bytes, from sample `start` of a row, whose pixels are packed but may be

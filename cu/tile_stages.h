@@ -167,17 +167,13 @@ INLINE const uint8_t* plane_row(const TileJob& p, const Tile& tile, int64_t y) {
     return tile.from + offset_of(p.grid.from, clamp<int64_t>(y, 0, p.grid.from.height - 1));
 }
 
-// Reads from (x, y) down. With a branch for each row, a GPU would wait for one before the next.
+// Reads from (x, y) down.
 template <int N, int ROWS>
 INLINE void read_plane(const TileJob& p, const Tile& tile, int64_t y, int64_t x,
                        Run<uint8_t, N> (&rows)[ROWS]) {
-    using Row = Run<uint8_t, N>;
-    const int64_t stride = p.grid.from.column_stride, available = p.grid.from.width - x;
-    const auto at = [&](int i) { return plane_row(p, tile, y + i) + x * stride; };
-    if (Row::is_packed(at(0), stride, available) && p.grid.from.row_stride % alignof(Row) == 0)
-        for (int i = 0; i < ROWS; ++i) rows[i] = *reinterpret_cast<const Row*>(at(i));
-    else
-        for (int i = 0; i < ROWS; ++i) rows[i] = Row::gather(at(i), stride, available);
+    const TileLayout& from = p.grid.from;
+    const auto at = [&](int i) { return plane_row(p, tile, y + i) + x * from.column_stride; };
+    Run<uint8_t, N>::read_all(at, from.row_stride, from.column_stride, from.width - x, rows);
 }
 
 // Cells are two samples wide, and one or two high.
@@ -233,19 +229,26 @@ template <int N> struct UpsampleTile {
         write_row(p, tile, y, samples);
     }
 
-    template <bool FILTER_X> static INLINE void each_row_alone(const TileJob& p, const Tile& tile) {
+    static INLINE void repeat_samples(const TileJob& p, const Tile& tile) {
 #pragma unroll 1
         for (int y = 0; y < 8 && tile.top + y < p.grid.to.height; ++y) {
             Source row[1];
             read(p, tile, (tile.top + y) >> (p.cell_height - 1), row);
-            make_row<FILTER_X, false>(p, tile, y, *row, *row);
+            make_row<false, false>(p, tile, y, *row, *row);
         }
+    }
+
+    static INLINE void filter_across(const TileJob& p, const Tile& tile) {
+        Source rows[8];
+        read(p, tile, tile.top, rows);
+#pragma unroll
+        for (int y = 0; y < 8; ++y) make_row<true, false>(p, tile, y, rows[y], rows[y]);
     }
 
     static INLINE void run(const TileJob& p, const Tile& tile) {
         // As in libjpeg-turbo, a plane this narrow has its samples repeated.
-        if (p.grid.from.width <= 2) return each_row_alone<false>(p, tile);
-        if (p.cell_height == 1) return each_row_alone<true>(p, tile);
+        if (p.grid.from.width <= 2) return repeat_samples(p, tile);
+        if (p.cell_height == 1) return filter_across(p, tile);
         Source rows[6];  // those under the tile, between their two neighbours
         read(p, tile, tile.top / 2 - 1, rows);
 #pragma unroll

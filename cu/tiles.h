@@ -2,6 +2,9 @@
 #pragma once
 
 #include "element_types.h"
+#ifdef __CUDACC__
+#include "skewed_words.cuh"
+#endif
 
 constexpr int TILE_AXES = 8;       // of the grid, fastest first: columns, rows, the leading axes
 constexpr int TILES_AT_ONCE = 32;  // in a GPU thread block
@@ -90,8 +93,38 @@ template <class T, int N = 8> struct alignas(RUN_ALIGNMENT<T, N>) Run {
 
     // Past the `available` samples, it repeats the last.
     static INLINE Run read(const uint8_t* at, int64_t stride, int64_t available = N) {
-        if (is_packed(at, stride, available)) return *reinterpret_cast<const Run*>(at);
-        return gather(at, stride, available);
+        Run run[1];
+        read_all([&](int) { return at; }, 0, stride, available, run);
+        return *run;
+    }
+
+    // Run i is at(i), and they are some multiple of `pitch` apart. With a branch for each, a GPU
+    // would wait for one before the next.
+    template <int COUNT, class At>
+    static INLINE void read_all(const At& at, int64_t pitch, int64_t stride, int64_t available,
+                                Run (&runs)[COUNT]) {
+        const bool is_whole = is_packed(at(0), stride, available) && pitch % alignof(Run) == 0;
+#ifdef __CUDACC__
+        if (moves_as_words(stride, available)) {
+            Words<T, N> words[COUNT];
+            if (is_whole)
+                for (int i = 0; i < COUNT; ++i)
+                    words[i] = *reinterpret_cast<const Words<T, N>*>(at(i));
+            else
+                for (int i = 0; i < COUNT; ++i) words[i] = load_words<sizeof(Run) / 4, 1>(at(i));
+            for (int i = 0; i < COUNT; ++i) runs[i] = same_bits<Run>(words[i]);
+            return;
+        }
+#endif
+        if (is_whole)
+            for (int i = 0; i < COUNT; ++i) runs[i] = *reinterpret_cast<const Run*>(at(i));
+        else
+            for (int i = 0; i < COUNT; ++i) runs[i] = gather(at(i), stride, available);
+    }
+
+    // On a GPU, even out of alignment. Runs of wider or fewer samples would gain little.
+    static INLINE bool moves_as_words(int64_t stride, int64_t available) {
+        return sizeof(T) == 1 && N > 4 && stride == 1 && available >= N;
     }
 
     static INLINE Run gather(const uint8_t* at, int64_t stride, int64_t available = N) {
@@ -105,6 +138,10 @@ template <class T, int N = 8> struct alignas(RUN_ALIGNMENT<T, N>) Run {
     }
 
     INLINE void write(uint8_t* at, int64_t stride, int64_t available = N) const {
+#ifdef __CUDACC__
+        if (moves_as_words(stride, available))
+            return store_anywhere(at, same_bits<Words<T, N>>(*this));
+#endif
         if (is_packed(at, stride, available)) {
             *reinterpret_cast<Run*>(at) = *this;
             return;

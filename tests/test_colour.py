@@ -120,6 +120,16 @@ def test_upsample_is_the_decoders(place, tmp_path, shape, subsampling):
     assert_equal(dc.upsample(place(plane), subsampling, shape), expected)
 
 
+@every_subsampling
+@pytest.mark.parametrize("width", range(40, 57))
+def test_sampled_rows_start_at_every_alignment(place, width, subsampling):
+    plane = noise((2, 19, width + 1))[..., 1:]
+    small = dc.downsample(plane, subsampling, backend="cpu")
+    assert_equal(dc.downsample(place(plane), subsampling), small)
+    large = dc.upsample(small, subsampling, plane.shape, backend="cpu")
+    assert_equal(dc.upsample(place(small), subsampling, plane.shape), large)
+
+
 @pytest.mark.parametrize("sample", [dc.downsample, dc.upsample])
 @every_view
 def test_sampling_takes_views_and_treats_each_plane_alone(place, sample, view):
