@@ -85,7 +85,7 @@ INLINE void filter_flat_rows(const FlatRows& job, void* memory) {
 }
 
 KERNEL(FLAT_THREADS, 4) flat_rows(const FlatRows job) {
-    __shared__ SideTotals<4> totals[FLAT_SEGMENTS];
+    __shared__ SideTotals<1> totals[FLAT_LINES];
     with_run_type(job.source, [&](auto zero, auto channels) {
         filter_flat_rows<decltype(zero), decltype(channels)::value>(job, totals);
     });

@@ -10,8 +10,8 @@
 #include "triangle_pieces.h"
 
 constexpr int FLAT_THREADS = 256;
-constexpr int FLAT_SEGMENTS = 512;  // of all its rows, that a thread block has room for
-constexpr int FLAT_COLUMNS = 4;     // samples of a row, for each thread that filters down
+constexpr int FLAT_LINES = 3072;  // of its segments and rows, that a thread block has room for
+constexpr int FLAT_COLUMNS = 4;   // samples of a row, for each thread that filters down
 
 // Filters rows. The target has the source's height, and the source's type or floats.
 struct FlatRows {

@@ -59,6 +59,11 @@ def test_mirrored_rows_give_the_same_bits(launched, dtype, room, channels, width
     assert launched == ["flat_rows"]
 
 
+@pytest.mark.parametrize(("room", "channels"), [(1, 1), (2, 1), (2, 2), (3, 3), (4, 1), (4, 4)])
+def test_a_thread_block_fills_its_memory_with_lines(place, tall_tiles, room, channels):
+    check(place, samples((25, 3900, room), "uint8")[..., :channels], (300, 25))
+
+
 @every_type
 @pytest.mark.parametrize(("width", "size"), [(1, (1, 1)), (2, (5, 2)), (3, (2, 3))])
 def test_one_long_column(place, dtype, width, size):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from dctcodec.arrays import Array, DeviceArray, address
+from dctcodec.arrays import Array, DeviceArray, address, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch, Launches
 from dctcodec.ops.images import forwards, size_of
@@ -14,15 +14,16 @@ from dctcodec.ops.pieces import scratch_totals
 from dctcodec.ops.pixel_runs import runs_in, team_lanes
 from dctcodec.ops.separable import antialiasing, pack_axis
 from dctcodec.structs import constant
-from dctcodec.tensors import nhwc, tensor, transposed
+from dctcodec.tensors import has_packed_rows, nhwc, tensor, transposed
 
 _ROWS = Kernel("flat_windows", "flat_rows", "FlatRows")
 _COLUMNS = Kernel("flat_windows", "flat_columns", "FlatColumns")
 
 _THREADS = constant("FLAT_THREADS")
-_SEGMENTS = constant("FLAT_SEGMENTS")
+_LINES = constant("FLAT_LINES")
 _THREAD_COLUMNS = constant("FLAT_COLUMNS")
 _WARP = constant("WARP")
+_MOST_CHANNELS = 4
 _LANE_RUNS = 4  # of a segment, which outweigh the tree
 _ENOUGH_THREADS = 240_000  # for about two waves on a large GPU
 
@@ -66,13 +67,15 @@ def _plan_columns(source: Array, target: Array) -> Launch:
 
 
 def _plan_rows(source: Array, target: Array) -> Launch:
-    images, height, width, _ = nhwc(target.shape)
+    images, height, width, channels = nhwc(target.shape)
     source_width = size_of(source)[0]
     spacing = antialiasing(source_width, width)
     runs = runs_in(math.ceil(spacing.step), source)
     lanes = team_lanes(runs, runs // _LANE_RUNS, _WARP)
     teams, segments = _THREADS // lanes, images * (width + 1)
-    rows = min(max(segments * height * lanes // _ENOUGH_THREADS, 1), _SEGMENTS // teams, height)
+    loaded = channels if has_packed_rows(*geometry(source)) else _MOST_CHANNELS  # gaps count too
+    most_rows = min(_LINES // (loaded * teams), height)
+    rows = min(max(segments * height * lanes // _ENOUGH_THREADS, 1), most_rows)
     x = pack_axis(spacing, 1, source_width, width + 1)
     tensors = [tensor(forwards(image, source)) for image in (source, target)]
     job = _ROWS.parameters.pack_in_order(*tensors, x, lanes, rows)
