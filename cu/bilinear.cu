@@ -12,9 +12,9 @@ struct Slots {
     int count;
     bool skips;
 
-    static INLINE Slots for_targets(int first, int last, double step, int length) {
+    static INLINE Slots for_targets(int first, int last, double step, int length, bool skips) {
         const int source = neighbours(first, step, length, 1).first;
-        if (step > 2) return {first, source, 2 * (last - first + 1), true};
+        if (skips) return {first, source, 2 * (last - first + 1), true};
         return {first, source, neighbours(last, step, length, 1).second - source + 1, false};
     }
     INLINE int slot_of(int i, const Neighbours& n) const {
@@ -45,11 +45,11 @@ template <class T, bool ABREAST>
 INLINE void plan_patch(const Bilinear& p, const Strip<T, ABREAST>& strip, Patch& patch) {
     const int first = strip.left;
     const int last = lesser(first + STRIP_THREADS * STRIP_RUN, strip.length) - 1;
-    const Slots columns = patch.columns =
-        Slots::for_targets(place_of(first, p.source.channels).x,
-                           place_of(last, p.source.channels).x, p.step_x, p.source.width);
-    const Slots rows = patch.rows =
-        Slots::for_targets(strip.top, strip.top + strip.rows - 1, p.step_y, p.source.height);
+    const Slots columns = patch.columns = Slots::for_targets(
+        place_of(first, p.source.channels).x, place_of(last, p.source.channels).x, p.step_x,
+        p.source.width, !ABREAST && p.step_x > 2);
+    const Slots rows = patch.rows = Slots::for_targets(strip.top, strip.top + strip.rows - 1,
+                                                       p.step_y, p.source.height, p.step_y > 2);
     const auto corner =
         element<uint8_t>(p.source, strip.image, 0, p.is_wide ? columns.source : 0, 0) -
         before_pixel(p);

@@ -44,6 +44,17 @@ def test_every_length_of_segment(check, dtype, channels, width):
     check(samples((23, 9, 35, channels), dtype), (width, 4), "antialias")
 
 
+@every_type
+@every_channel_count
+@pytest.mark.parametrize("size", [(8, 8), (7, 3), (1, 11), (12, 4), (5, 70)])
+def test_bilinear_may_skip_rows_and_columns(place, launched, tall_tiles, dtype, channels, size):
+    images = samples((23, 33, 29, channels), dtype)
+    result = ops.resize(place(images), size)
+    assert launched == ["bilinear_abreast"]
+    assert_nearest(result, REFERENCES["bilinear"](images, size), images.dtype)
+    assert_same(result, ops.resize(images, size, backend="cpu"))
+
+
 @every_method
 @pytest.mark.parametrize(
     "view",
@@ -60,6 +71,13 @@ def test_every_length_of_segment(check, dtype, channels, width):
 )
 def test_images_may_have_any_pitch(check, method, view):
     check(view(samples((13, 150, 37, 3), "uint8")), (21, 140), method)
+
+
+def test_a_sample_that_bilinear_skips_may_be_nan(place):
+    images = np.full((12, 32, 32, 1), np.nan, np.float32)
+    read = np.isin(np.arange(32) % 8, (3, 4))
+    images[:, np.outer(read, read)] = 1
+    assert_same(ops.resize(place(images), (4, 4)), np.ones((12, 4, 4, 1), np.float32))
 
 
 @every_method

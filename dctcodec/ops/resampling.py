@@ -36,7 +36,7 @@ _RESAMPLE = Kernel("resample", "resample", "FilterJob")
 _RESAMPLE_BATCH = Kernel("resample", "resample_batch", "FilterBatch")
 
 _PATCH_BYTES = constant("BILINEAR_PATCH_BYTES")
-_ABREAST_ROOM = 1024  # bytes in a patch's row, so that it holds many
+_ABREAST_ROOM = 2048  # bytes in a patch's row, so that it holds many
 _MOST_PATCH_SAMPLE = 6  # in bytes, with its share of any gap, so that a patch holds two rows
 _TALLEST_STEP = 1 << 16  # past this, adding rows one by one would lose a level of uint16
 
@@ -98,11 +98,12 @@ def _bilinear(source: Array, target: Array) -> Launch:
     # Over n steps, a patch holds under n * min(step, 2) + 3 pixels. A strip can start mid-pixel.
     columns = int(min(STRIP_SAMPLES // channels + 1, width) * min(step_x, 2)) + 3
     size, stride = source.dtype.itemsize, close_pixel_stride(source)
-    is_wide = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels) and step_x <= 2
-    pixel = stride if is_wide else channels * size
+    is_close = 0 < stride <= min(4 * size, _MOST_PATCH_SAMPLE * channels)
     abreast = ALONE
-    if is_wide:
+    if is_close:
         abreast = plan_abreast(source, target, STRIP_SAMPLES // (width * channels), _ABREAST_ROOM)
+    is_wide = is_close and (step_x <= 2 or abreast != ALONE)
+    pixel = stride if is_wide else channels * size
     row = columns * pixel if abreast == ALONE else abreast.images * abreast.pitch
     pitch = (row + 30) // 16 * 16  # with room for any skew
     rows = int(max(_PATCH_BYTES // pitch - 2.001, 0) / min(step_y, 2)) + 1
