@@ -11,6 +11,7 @@ STRIP_SAMPLES = _THREADS * _RUN
 
 _STRIPS = Struct("Strips")
 _MOST_ROWS = constant("STRIP_MOST_ROWS")
+_FEW_ACROSS = 4  # strips; a wider target is written sooner in shorter ones
 
 
 def plan_strips(
@@ -21,7 +22,7 @@ def plan_strips(
     groups = -(-images // abreast.images)
     across = -(-width * channels // (_THREADS // _WARP * (_WARP - is_skewed) * _RUN))
     rows = 4 * max(groups * height * across // (4 * ENOUGH_BLOCKS), 1)
-    rows = min(rows, most_rows, _MOST_ROWS)
+    rows = min(rows, most_rows, _MOST_ROWS // 2 if across > _FEW_ACROSS else _MOST_ROWS)
     down = -(-height // rows)
     strips = _STRIPS.pack_in_order(abreast.pack(), is_skewed, rows, across, down)
     return strips, groups * across * down
