@@ -200,10 +200,10 @@ KERNEL(ELEMENTWISE_THREADS) plain_elementwise(const Elementwise p) {
     });
 }
 
-// Two images of one wide type take so little work that more warps beat more loads for each.
+// Two images of one type take so little work that more warps beat more loads for each.
 KERNEL(ELEMENTWISE_THREADS) plain_pairs(const Elementwise p) {
     if (own_piece() >= p.pieces) return;
-    with_type<uint16_t, float>(p.a.type, [&](auto zero) {
+    with_sample_type(p.a.type, [&](auto zero) {
         using T = decltype(zero);
         Operands<T, T, PLAIN, PAIR_PIECE_BYTES>(p, 0, 0).operate_on_piece(p, own_piece());
     });

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from dctcodec.arrays import DeviceArray, geometry
 from dctcodec.backends import Kernel
 from dctcodec.backends.plan import Launch
@@ -48,7 +46,7 @@ def plan_elementwise(outside: str | None, *arrays: DeviceArray) -> Launch:
         kernel = _BGR
     elif images * height == 1 and not mask:
         kernel = _PLAIN
-        if len(inputs) == 2 and dtype == target.dtype != np.uint8:
+        if len(inputs) == 2 and dtype == target.dtype:
             kernel, piece = _PLAIN_PAIRS, _PAIR_PIECE_BYTES // dtype.itemsize
     in_row = -(-width * channels // piece)
     parameters = kernel.parameters.pack(
