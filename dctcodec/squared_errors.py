@@ -67,27 +67,39 @@ def mean_error(
     mask = mask if mask is None else as_array(mask)
     luma = bool(luma) and nhwc(a.shape)[3] > 1
     with choose(backend, on_device(a, b, mask)).queue() as queue:
-        a, b = queue.read(a), queue.read(b)
-        is_plain = mask is None and by in (None, "image") and not luma
-        plan = is_plain and _plan_rows(a.shape, a.strides, b.strides, a.dtype, bool(by))
-        if plan and not (queue.is_wide and plan.idles_warps):
-            sums = _row_errors(queue, a, b, plan)
-            error = _mean(sums, plan.samples)
-            if by is None:
-                return _value(error, peak)
-            totals = sums.reshape(-1, plan.parts.each).sum(1, _total_type(plan.samples))
-            return _values(totals, plan.samples // len(totals), peak)
-        sums, counts, blocks = _part_errors(queue, a, b, mask, by, luma, peak)
-        pixels = math.prod(nhwc(a.shape)[:3]) if mask is None else int(counts.sum())
-        if not pixels:
-            raise ValueError("the mask selects no pixels")
-        totals = np.add.reduce(sums, (0, 2) if by == "image" else (1, 2), _total_type(a.size))
-        error = _mean(totals, pixels * len(sums))
-        if blocks is not None:
-            return blocks
+        return queued_error(queue, queue.read(a), queue.read(b), mask, by, luma, peak)
+
+
+def queued_error(
+    queue: Queue,
+    a: Array,
+    b: Array,
+    mask: Array | None,
+    by: Breakdown | None,
+    luma: bool = False,
+    peak: float = math.nan,
+) -> float | Values:
+    """`mean_error` of images that are in the queue's memory."""
+    is_plain = mask is None and by in (None, "image") and not luma
+    plan = is_plain and _plan_rows(a.shape, a.strides, b.strides, a.dtype, bool(by))
+    if plan and not (queue.is_wide and plan.idles_warps):
+        sums = _row_errors(queue, a, b, plan)
+        error = _mean(sums, plan.samples)
         if by is None:
             return _value(error, peak)
-        return _values(totals, pixels if by == "channel" else counts.sum(1) * len(sums), peak)
+        totals = sums.reshape(-1, plan.parts.each).sum(1, _total_type(plan.samples))
+        return _values(totals, plan.samples // len(totals), peak)
+    sums, counts, blocks = _part_errors(queue, a, b, mask, by, luma, peak)
+    pixels = math.prod(nhwc(a.shape)[:3]) if mask is None else int(counts.sum())
+    if not pixels:
+        raise ValueError("the mask selects no pixels")
+    totals = np.add.reduce(sums, (0, 2) if by == "image" else (1, 2), _total_type(a.size))
+    error = _mean(totals, pixels * len(sums))
+    if blocks is not None:
+        return blocks
+    if by is None:
+        return _value(error, peak)
+    return _values(totals, pixels if by == "channel" else counts.sum(1) * len(sums), peak)
 
 
 def _values(totals: NDArray[Any], samples: int | NDArray[Any], peak: float) -> Values:

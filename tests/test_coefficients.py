@@ -1,4 +1,7 @@
 import io
+import pickle
+from copy import copy as shallow_copy
+from copy import deepcopy
 from dataclasses import replace
 
 import jpeglib
@@ -233,3 +236,72 @@ def test_adding_metadata_keeps_the_pictures_that_follow(change):
     given = dc.read_coefficients(data := three_pictures())
     copy = dc.write_coefficients(replace(given, metadata=replace(given.metadata, **change)))
     assert frames(copy) == frames(data)
+
+
+def with_video():
+    return with_previews() + b"\0\0\0\x18ftyp VIDEO"
+
+
+def pickled(value):
+    return pickle.loads(pickle.dumps(value))
+
+
+def without_comments(given):
+    return replace(given, metadata=replace(given.metadata, comments=()))
+
+
+def test_nothing_that_was_read_holds_the_files_scan():
+    data = with_video()
+    scan = data[data.index(b"\xff\xda") :][20:60]
+    given = dc.read_coefficients(data)
+    assert scan not in pickle.dumps(given)
+    assert scan not in pickle.dumps(vars(given.metadata))
+
+
+@pytest.mark.parametrize("duplicate", [pickled, shallow_copy, deepcopy])
+def test_a_copy_holds_only_what_would_be_written(backend, duplicate):
+    data = with_video()
+    given = dc.read_coefficients(data, backend=backend)
+    assert dc.write_coefficients(duplicate(given), backend=backend) == data
+    assert b"SECRET" not in dc.write_coefficients(with_one_change(duplicate(given)))
+
+    given.planes[0][0, 0] = 0
+    held = pickle.dumps(vars(duplicate(given)))
+    assert b"SECRET" not in held and b"VIDEO" not in held
+    assert dc.write_coefficients(duplicate(given)) == dc.write_coefficients(given)
+
+
+def test_a_pickle_has_no_metadata_that_was_removed():
+    given = without_comments(dc.read_coefficients(with_video()))
+    for held in pickle.dumps(given), pickle.dumps(given.metadata):
+        assert b"mine" not in held and b"VIDEO" not in held
+    assert dc.write_coefficients(pickled(given)) == dc.write_coefficients(given)
+    assert b"SECRET" in dc.write_coefficients(pickled(given))
+    assert b"SECRET" not in dc.write_coefficients(with_one_change(pickled(given)))
+
+
+def test_an_unfinished_edit_can_be_pickled():
+    given = dc.read_coefficients(with_video())
+    halved = replace(given, planes=[plane / 2 for plane in given.planes])
+    assert b"SECRET" not in pickle.dumps(halved)
+    assert_same(pickled(halved).planes[0], halved.planes[0])
+    assert pickled(replace(given, metadata=None)).metadata is None
+
+
+@pytest.mark.parametrize("size", [(8, 8), (8, 300), (300, 8), (83, 61)])
+@pytest.mark.parametrize("stored", [np.asfortranarray, np.float32])
+def test_the_same_values_stored_otherwise_are_no_edit(backend, size, stored):
+    data = pillow_encode(picture("noise", *size)) + b"VIDEO"
+    given = dc.read_coefficients(data, backend="cpu")
+    same = replace(given, planes=list(map(stored, given.planes)))
+    assert dc.write_coefficients(same, backend=backend) == data
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [np.negative, np.fliplr, np.flipud, np.matrix_transpose, lambda plane: np.roll(plane, 1, 1)],
+)
+def test_an_edit_that_only_moves_or_negates_values_is_noticed(backend, edit):
+    given = dc.read_coefficients(with_video())
+    given.planes[0][:2, :2] = edit(given.planes[0][:2, :2])
+    assert b"SECRET" not in dc.write_coefficients(given, backend=backend)

@@ -12,6 +12,7 @@ from dctcodec.arrays import Array, address, as_array, on_device
 from dctcodec.backends import Kernel, Queue, choose
 from dctcodec.checks import flag, one_of, whole_number
 from dctcodec.codec.costs import gpu_saves
+from dctcodec.codec.digest import digest
 from dctcodec.codec.entropy_decode import BlockReader
 from dctcodec.codec.entropy_encode import FileWriter, Outgoing
 from dctcodec.codec.layout import BLOCK_BYTES, Blocks
@@ -22,8 +23,7 @@ from dctcodec.jpeg import write
 from dctcodec.jpeg.frame import LONGEST_SIDE, block_counts, mcu_factors
 from dctcodec.jpeg.markers import SOF_PROGRESSIVE
 from dctcodec.jpeg.metadata import NO_METADATA, Metadata
-from dctcodec.jpeg.trailer import with_trailer
-from dctcodec.measures import mse
+from dctcodec.jpeg.trailer import trailer_of, with_trailer
 from dctcodec.structs import constant
 
 _EXPORT = Kernel("block_planes", "export_blocks", "BlockPlane")
@@ -48,6 +48,20 @@ class Coefficients:
     mode: str  # "L", "YCbCr", "RGB", "CMYK" or "YCCK"
     metadata: Metadata = field(default=NO_METADATA, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy must not give away what an edit hides, any more than a file."""
+        if not (isinstance(self.metadata, Metadata) and self.metadata.origin):
+            return vars(self)
+        try:
+            picture = _checked(self)
+        except (TypeError, ValueError):  # an edit that is not finished
+            now = None
+        else:
+            with choose("cuda" if on_device(*picture.planes) else "cpu").queue() as queue:
+                now = _digest(queue, replace(picture, planes=queue.read_all(picture.planes)))
+        metadata = self.metadata.checked().for_picture(now, (self.width, self.height))
+        return vars(self) | {"metadata": metadata}
+
 
 def read_coefficients(
     source: Source,
@@ -62,6 +76,10 @@ def read_coefficients(
     pixels = file.jpeg.frame.width * file.jpeg.frame.height
     with choose(backend, on_gpu, gpu_saves(pixels)).queue() as queue:
         coefficients = read_planes(queue, file, on_gpu, partial)
+        metadata = coefficients.metadata
+        if metadata.exif or metadata.xmp or metadata.others or metadata.trailer:
+            metadata = metadata.with_origin(_digest(queue, coefficients))
+            coefficients = replace(coefficients, metadata=metadata)
         if not on_gpu:
             coefficients.planes[:] = map(queue.download, coefficients.planes)
     return coefficients
@@ -80,10 +98,11 @@ def write_coefficients(
     """
     checked = _checked(coefficients)
     optimize, progressive = flag("optimize", optimize), flag("progressive", progressive)
-    metadata = _fitting_metadata(checked, backend)
     saves = gpu_saves(checked.width * checked.height)
     with choose(backend, on_device(*checked.planes), saves).queue() as queue:
         checked.planes[:] = queue.read_all(checked.planes[:])
+        now = _digest(queue, checked) if checked.metadata.origin else None
+        metadata = checked.metadata.for_picture(now, (checked.width, checked.height))
         return write_planes(queue, replace(checked, metadata=metadata), optimize, progressive)
 
 
@@ -109,8 +128,8 @@ def read_planes(queue: Queue, file: Opened, kept: bool, partial: bool = False) -
     qtables = [np.frombuffer(steps, np.uint16).reshape(8, 8).copy() for steps in jpeg.steps]
     # Nothing follows a picture whose end was not found.
     metadata = (Metadata.read if jpeg.cut_short else Metadata.stated)(jpeg.segments)
-    if metadata.exif or metadata.xmp or metadata.others or jpeg.end < len(jpeg.data):
-        metadata = replace(metadata, file=jpeg)
+    if trailer := trailer_of(jpeg):
+        metadata = replace(metadata, trailer=trailer)
     return Coefficients(
         frame.width, frame.height, planes, qtables, frame.sampling, jpeg.mode, metadata
     )
@@ -133,33 +152,14 @@ def write_planes(
     if out_of_range[0]:
         for place, plane in enumerate(picture.planes):
             _check_range(place, np.asarray(plane))
-    original = picture.metadata.file
-    return with_trailer(data, len(start), original) if original else data
+    trailer = picture.metadata.trailer
+    return with_trailer(data, len(start), trailer) if trailer else data
 
 
-def _fitting_metadata(picture: Coefficients, backend: str) -> Metadata:
-    """Without what would give away what an edit hides. It keeps its `file` if there was no edit."""
-    metadata = picture.metadata
-    if not metadata.file:
-        return metadata
-    # Planes are edited in place. Reading them again is faster than a checksum, at both ends.
-    output = "cuda" if on_device(*picture.planes) else "numpy"
-    original = read_coefficients(metadata.file.data, True, None, output, backend)
-    if _look_alike(picture, original, backend):
-        # The pictures and videos that follow have metadata of their own, such as a position.
-        return metadata if metadata.says_all_of(original.metadata) else metadata.alone()
-    added = tuple(each for each in metadata.others if each not in original.metadata.others)
-    inherited = tuple(each for each in metadata.others if each not in added)
-    safe = replace(metadata, others=inherited).without_previews((picture.width, picture.height))
-    return replace(safe, others=safe.others + added).alone()
-
-
-def _look_alike(a: Coefficients, b: Coefficients, backend: str) -> bool:
-    return (
-        (a.width, a.height, a.sampling, a.mode) == (b.width, b.height, b.sampling, b.mode)
-        and np.array_equal(a.qtables, b.qtables)
-        and not any(mse(x, y, backend=backend) for x, y in zip(a.planes, b.planes, strict=True))
-    )
+def _digest(queue: Queue, picture: Coefficients) -> bytes:
+    """The planes are in the queue's memory."""
+    frame = f"{picture.width} {picture.height} {picture.sampling} {picture.mode}"
+    return digest(queue, frame.encode() + np.array(picture.qtables).tobytes(), picture.planes)
 
 
 def _move(

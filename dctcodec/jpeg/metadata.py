@@ -4,13 +4,13 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 from dctcodec.jpeg import exif
 from dctcodec.jpeg.exif import EXIF_PREFIX
-from dctcodec.jpeg.frame import Jpeg, Segment
+from dctcodec.jpeg.frame import Segment
 from dctcodec.jpeg.markers import APP0, APP1, APP2, APP13, APP14, COM
-from dctcodec.jpeg.trailer import PICTURE_INDEX
+from dctcodec.jpeg.trailer import PICTURE_INDEX, Trailer
 
 _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
@@ -28,6 +28,13 @@ _DOTS_PER_INCH = {_PER_INCH: 1.0, PER_CENTIMETRE: 2.54}
 _ADOBE_TRANSFORMS = {"RGB": 0, "CMYK": 0, "YCCK": 2}
 
 
+class Origin(NamedTuple):
+    """What was read from a file, to tell later what has changed."""
+
+    digest: bytes  # of the picture
+    metadata: "Metadata"  # only the fields that could be private
+
+
 @dataclass(frozen=True)
 class Metadata:
     """`others` holds any further APPn segments, as (marker, contents)."""
@@ -40,7 +47,12 @@ class Metadata:
     others: tuple[Segment, ...] = ()
     pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
     per_centimetre: bool = False  # whether JFIF states `dpi` in dots per centimetre
-    file: Jpeg | None = field(default=None, repr=False, compare=False)  # where it was read
+    trailer: Trailer | None = field(default=None, repr=False, compare=False)
+    origin: Origin | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle or a copy must not hold what was removed."""
+        return vars(self.checked().after_removals() if self.origin else self)
 
     @property
     def orientation(self) -> int:
@@ -86,7 +98,7 @@ class Metadata:
 
     def alone(self) -> Self:
         """Without a video or a gain map after the picture, or what points to one."""
-        if not (self.xmp or self.others or self.file):
+        if not (self.xmp or self.others or self.trailer):
             return self
         others = tuple(
             (marker, exif.without_trailers(body) if body.startswith(_XMP) else body)
@@ -94,12 +106,32 @@ class Metadata:
             if body != _HAS_GAIN_MAP
         )
         xmp = self.xmp and exif.without_trailers(self.xmp)
-        return replace(self, xmp=xmp, others=others, file=None)
+        return replace(self, xmp=xmp, others=others, trailer=None)
 
-    def says_all_of(self, old: Self) -> bool:
-        """Whether nothing that could be private was removed or replaced."""
+    def with_origin(self, digest: bytes) -> Self:
+        private = Metadata(self.exif, xmp=self.xmp, comments=self.comments, others=self.others)
+        return replace(self, origin=Origin(digest, private))
+
+    def after_removals(self) -> Self:
+        """If anything that could be private was removed or replaced, without any trace of it."""
+        if not self.origin:
+            return self
+        digest, old = self.origin
         now = None, self.exif, self.xmp, *self.comments, *self.others
-        return all(each in now for each in (old.exif, old.xmp, *old.comments, *old.others))
+        if all(each in now for each in (old.exif, old.xmp, *old.comments, *old.others)):
+            return self
+        left = Metadata(others=tuple(each for each in self.others if each in old.others))
+        # The pictures and videos that follow have metadata of their own, such as a position.
+        return replace(self.alone(), origin=Origin(digest, left.alone()))
+
+    def for_picture(self, digest: bytes | None, size: tuple[int, int]) -> Self:
+        """Without what would give away what an edit hides, if this is not the picture as read."""
+        if not self.origin or digest == self.origin.digest:
+            return self.after_removals()
+        added = tuple(each for each in self.others if each not in self.origin.metadata.others)
+        inherited = tuple(each for each in self.others if each not in added)
+        safe = replace(self, others=inherited).without_previews(size)
+        return replace(safe, others=safe.others + added, origin=None).alone()
 
     def replaced(self, fields: dict[str, Any]) -> Self:
         """With `given_fields`. New XMP takes the place of the old in `others` too."""

@@ -3,6 +3,7 @@
 import re
 import struct
 from contextlib import suppress
+from typing import NamedTuple
 
 from dctcodec.jpeg import write
 from dctcodec.jpeg.exif import Tiff
@@ -17,19 +18,29 @@ _PREVIEW = 1  # the class of a "large thumbnail", in the second byte of an entry
 _VIDEO = re.compile(rb"ftyp(?:mp4|iso|qt  )")
 
 
-def with_trailer(data: bytes, at: int, original: Jpeg) -> bytes:
+class Trailer(NamedTuple):
+    data: bytes
+    picture_index: bytes
+    distance: int  # from the start of the index's segment to the data, in the original file
+
+
+def trailer_of(jpeg: Jpeg) -> Trailer | None:
+    if not (data := jpeg.data[jpeg.end :]):
+        return None
+    index = _index(jpeg)
+    return Trailer(data, index, jpeg.end - jpeg.data.index(_segment(index)) if index else 0)
+
+
+def with_trailer(data: bytes, at: int, trailer: Trailer) -> bytes:
     """A picture that was coded anew, then what followed the original. Any index goes in `at`.
 
     A video needs no index: XMP gives its place from the end of the file.
     """
-    trailer, index = original.data[original.end :], _index(original)
-    if not (trailer and index):
-        return data + trailer
-    old = write.segment(APP2, PICTURE_INDEX + index)
-    size = len(data) + len(old)
-    shift = (size - at) - (original.end - original.data.index(old))
-    new = write.segment(APP2, PICTURE_INDEX + _moved(index, size, shift))
-    return b"".join((data[:at], new, data[at:], trailer))
+    if not (index := trailer.picture_index):
+        return data + trailer.data
+    size = len(data) + len(_segment(index))
+    moved = _moved(index, size, size - at - trailer.distance)
+    return b"".join((data[:at], _segment(moved), data[at:], trailer.data))
 
 
 def lost_from(original: Jpeg, data: bytes) -> str | None:
@@ -51,6 +62,10 @@ def _index(jpeg: Jpeg) -> bytes:
         if marker == APP2 and body.startswith(PICTURE_INDEX):
             return body.removeprefix(PICTURE_INDEX)
     return b""
+
+
+def _segment(index: bytes) -> bytes:
+    return write.segment(APP2, PICTURE_INDEX + index)
 
 
 def _entries(tiff: Tiff) -> range:
