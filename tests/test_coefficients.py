@@ -305,3 +305,36 @@ def test_an_edit_that_only_moves_or_negates_values_is_noticed(backend, edit):
     given = dc.read_coefficients(with_video())
     given.planes[0][:2, :2] = edit(given.planes[0][:2, :2])
     assert b"SECRET" not in dc.write_coefficients(given, backend=backend)
+
+
+def with_jfif_thumbnail(data):
+    """Two pixels, after the 12 bytes of JFIF's other fields."""
+    assert data[2:11] == b"\xff\xe0\0\x10JFIF\0"
+    return data[:5] + b"\x16" + data[6:18] + b"\2\1SECRET" + data[20:]
+
+
+def test_a_jfif_thumbnail_stays_only_with_the_picture_that_it_shows(backend):
+    plain = pillow_encode(picture(), dpi=(96, 72))
+    data = with_jfif_thumbnail(plain)
+    given = dc.read_coefficients(data, backend=backend)
+    assert dc.write_coefficients(given, backend=backend) == data
+    assert dc.write_coefficients(pickled(given), backend=backend) == data
+    edited = dc.write_coefficients(with_one_change(given), backend=backend)
+    assert edited == dc.write_coefficients(with_one_change(dc.read_coefficients(plain)))
+    assert b"SECRET" not in pickle.dumps(with_one_change(given))
+
+
+def test_a_jfif_thumbnail_is_copied_and_dropped_as_exifs_is(tmp_path):
+    data = with_jfif_thumbnail(pillow_encode(picture()))
+    assert dc.transform(data) == data
+    for edit in {"rotate": 90, "trim": True}, {"crop": (0, 0, 16, 16)}, {"strip": True}:
+        assert b"SECRET" not in dc.transform(data, **edit)
+    (path := tmp_path / "a.jpg").write_bytes(data)
+    assert b"SECRET" in dc.encode(path, metadata="all")
+    assert b"SECRET" not in dc.encode(path)
+
+
+def test_a_cmyk_file_keeps_its_jfif_thumbnail():
+    cmyk = dc.encode(picture(channels=4), mode="CMYK")
+    data = with_jfif_thumbnail(pillow_encode(picture())[:20] + cmyk[2:])
+    assert dc.write_coefficients(dc.read_coefficients(data)) == data

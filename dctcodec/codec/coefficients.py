@@ -76,9 +76,8 @@ def read_coefficients(
     pixels = file.jpeg.frame.width * file.jpeg.frame.height
     with choose(backend, on_gpu, gpu_saves(pixels)).queue() as queue:
         coefficients = read_planes(queue, file, on_gpu, partial)
-        metadata = coefficients.metadata
-        if metadata.exif or metadata.xmp or metadata.others or metadata.trailer:
-            metadata = metadata.with_origin(_digest(queue, coefficients))
+        if coefficients.metadata.may_hold_previews:
+            metadata = coefficients.metadata.with_origin(_digest(queue, coefficients))
             coefficients = replace(coefficients, metadata=metadata)
         if not on_gpu:
             coefficients.planes[:] = map(queue.download, coefficients.planes)

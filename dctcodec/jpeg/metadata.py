@@ -14,6 +14,7 @@ from dctcodec.jpeg.trailer import PICTURE_INDEX, Trailer
 
 _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
+_JFIF_FIELDS = 12  # bytes before its thumbnail
 _ADOBE = b"Adobe"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"  # then the GUID that the main part names
@@ -47,6 +48,7 @@ class Metadata:
     others: tuple[Segment, ...] = ()
     pixel_aspect: tuple[int, int] = (1, 1)  # JFIF's densities, where they have no unit
     per_centimetre: bool = False  # whether JFIF states `dpi` in dots per centimetre
+    jfif_thumbnail: bytes = field(default=b"", repr=False)  # its width, height and RGB pixels
     trailer: Trailer | None = field(default=None, repr=False, compare=False)
     origin: Origin | None = field(default=None, repr=False, compare=False)
 
@@ -57,6 +59,10 @@ class Metadata:
     @property
     def orientation(self) -> int:
         return exif.orientation(self.exif, self.xmp)
+
+    @property
+    def may_hold_previews(self) -> bool:
+        return any((self.exif, self.xmp, self.others, self.jfif_thumbnail, self.trailer))
 
     @classmethod
     def read(cls, segments: list[Segment]) -> Self:
@@ -69,12 +75,14 @@ class Metadata:
         exifs, profile, comments, others = [], [], [], []
         for marker, body in segments:
             if marker == APP0 and body.startswith(_JFIF):
-                unit, x, y = struct.unpack_from(">BHH", body.ljust(12, b"\0"), 7)
+                unit, x, y = struct.unpack_from(">BHH", body.ljust(_JFIF_FIELDS, b"\0"), 7)
                 if x and y and unit in _DOTS_PER_INCH:
                     fields["dpi"] = x * _DOTS_PER_INCH[unit], y * _DOTS_PER_INCH[unit]
                     fields["per_centimetre"] = unit == PER_CENTIMETRE
                 elif x and y:
                     fields["pixel_aspect"] = x, y
+                if len(thumbnail := body[_JFIF_FIELDS:]) > 2 and all(thumbnail[:2]):
+                    fields["jfif_thumbnail"] = thumbnail
             elif marker == APP1 and body.startswith(EXIF_PREFIX):
                 exifs.append(body.removeprefix(EXIF_PREFIX))
             elif marker == APP1 and body.startswith(_XMP):
@@ -169,6 +177,7 @@ class Metadata:
             xmp=self.xmp and exif.edit_xmp(self.xmp, tag, cropped),
             dpi=self.dpi and cast("tuple[float, float]", self.dpi[order]),
             pixel_aspect=cast("tuple[int, int]", self.pixel_aspect[order]),
+            jfif_thumbnail=b"",
             others=tuple(_captions(self.others)) if cropped else self.others,
         )
 
@@ -190,8 +199,10 @@ class Metadata:
     def segments(self, mode: str) -> Iterator[Segment]:
         """In Pillow's order, after the ones that name the colour space."""
         # To every decoder, JFIF says that three components are YCbCr.
-        if mode != "RGB" and (self.dpi or mode not in _ADOBE_TRANSFORMS):
-            yield APP0, _JFIF + struct.pack(">HBHHH", 0x101, *self._density(), 0)
+        if mode != "RGB" and (self.dpi or self.jfif_thumbnail or mode not in _ADOBE_TRANSFORMS):
+            thumbnail = _within(self.jfif_thumbnail, _MOST_BYTES - _JFIF_FIELDS, "jfif_thumbnail")
+            start = _JFIF + struct.pack(">HBHH", 0x101, *self._density())
+            yield APP0, start + (thumbnail or bytes(2))
         if mode in _ADOBE_TRANSFORMS:
             yield APP14, _ADOBE + struct.pack(">HIB", 100, 0, _ADOBE_TRANSFORMS[mode])
         if self.exif:
