@@ -1,7 +1,7 @@
 """Finds image files in folders, in an order that lets several trees be matched up as they go."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from heapq import merge
 from operator import attrgetter
 from pathlib import Path
@@ -55,6 +55,38 @@ def walk(
                 yield from descend(path, (*place, name))
 
     return merge(*map(start, dict.fromkeys(inputs)), key=attrgetter("name"))
+
+
+class Reach:
+    """Tells whether `walk` wants a file, without walking. Links in folders are not looked for."""
+
+    def __init__(
+        self, inputs: Iterable[Path], suffixes: Collection[str], avoid: Path | None = None
+    ) -> None:
+        self._inputs = {place for path in inputs for place in places_of(path)}
+        self._suffixes = suffixes
+        self._avoided = avoid and Path(os.path.realpath(avoid))
+
+    def __contains__(self, path: Path) -> bool:
+        if not os.path.isfile(path):
+            return False
+        file = location(path)
+        for place in file, *file.parents:
+            if place in self._inputs:
+                return place == file or file.suffix.lower() in self._suffixes
+            if place.name.startswith(".") or place == self._avoided:
+                break
+        return False
+
+
+def location(path: Path) -> Path:
+    """What writing to a path replaces: a link itself, and not what it leads to."""
+    return Path(os.path.realpath(path.parent), path.name)
+
+
+def places_of(path: Path) -> tuple[Path, Path]:
+    """Replacing either changes what is read from a path."""
+    return location(path), Path(os.path.realpath(path))
 
 
 def _entry(entry: os.DirEntry[str]) -> tuple[str, bool, str, bool]:

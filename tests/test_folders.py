@@ -149,6 +149,33 @@ def test_an_unrelated_input_is_not_taken_for_an_output(force):
     assert Path("in/b.jpg").read_bytes() == unrelated
 
 
+@pytest.mark.parametrize("force", ["", "--force"])
+@pytest.mark.parametrize(
+    ("line", "source", "other"),
+    [
+        ("transform out/in -o out", "out/in/in/a.jpg", "out/in/a.jpg"),
+        ("encode out/in -o link", "out/in/in/x/a.png", "out/in/x/a.jpg"),
+        ("transform a.jpg out -o out", "a.jpg", "out/a.jpg"),
+        ("transform in x/b.jpg out/in/a.jpg -o out", "in/a.jpg", "out/in/a.jpg"),
+    ],
+)
+def test_an_input_inside_the_output_folder_is_not_replaced(line, source, other, force):
+    save(source), save("x/b.jpg")
+    original = save(other, PHOTO.rotate(180))
+    os.symlink("out", "link")
+    result = run(f"{line} --json {force}", status=1)
+    assert f"{source}: not converted, since its output would replace another input" in result.stderr
+    assert Path(other).read_bytes() == original
+    assert statuses(result)[other] == "written"
+
+
+@pytest.mark.parametrize("line", ["out/in -o out", "out/in out/more -o out", "out -o out/new"])
+def test_nested_folders_are_converted_again_where_no_input_is_at_stake(line):
+    save("out/in/a.jpg"), save("out/more/b.jpg")
+    for quality in 90, 10:
+        assert set(statuses(run(f"encode {line} -q {quality} -f --json")).values()) == {"written"}
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_running_again_finishes_a_stopped_job(stop, capfd):
     save("in/0.png")

@@ -116,6 +116,24 @@ def test_the_command_prints_a_table_or_json_and_plots():
     assert record["bd_rate"] == expected.bd_rate
 
 
+@pytest.mark.parametrize("force", ["", "--force"])
+@pytest.mark.parametrize("source", ["in/k.png", "in/../in/k.png", "in", "link.png"])
+def test_the_plot_never_replaces_an_input(source, force):
+    original = save("in/k.png")
+    Path("link.png").symlink_to("in/k.png")
+    errors = run(f"sweep {source} --plot in/k.png {force}", status=1).stderr
+    assert "would replace an input, in/k.png" in errors and "--force" not in errors
+    assert Path("in/k.png").read_bytes() == original
+
+
+@pytest.mark.parametrize("plot", ["curve.png", "in/curve.svg", "in/.curve.png"])
+def test_a_plot_that_is_no_input_can_be_replaced(plot):
+    save("in/k.png")
+    Path(plot).write_bytes(b"old")
+    run(f"sweep in --qualities 50,80 --plot {plot} --force")
+    assert Path(plot).read_bytes() != b"old"
+
+
 def test_a_tiny_exact_picture_has_no_ssim_and_no_bd_rate():
     save("flat.png", PHOTO.convert("L").resize((4, 4)).point(lambda _: 128))
     (record,) = records(run("sweep flat.png --qualities 50,90 --json"))

@@ -11,6 +11,7 @@ from dctcodec.cli.printing import print_json, printable
 from dctcodec.cli.streams import as_file
 from dctcodec.files import write_whole
 from dctcodec.targets.curves import QUALITIES
+from dctcodec.walk import IMAGE_SUFFIXES, Reach
 
 _PLOT_SUFFIXES = ".png", ".svg", ".pdf"
 
@@ -47,7 +48,7 @@ def command(
     Each INPUT is an image or a folder of them. The figures are for all of them together.
     """
     if plot:
-        _check_plot(plot, force)
+        _check_plot(plot, inputs, force)
     result = dc.sweep([as_file(path) for path in inputs], **options.given(keywords))
     if as_json:
         curves = {name: [p._asdict() for p in curve] for name, curve in vars(result).items()}
@@ -59,12 +60,15 @@ def command(
         write_whole(plot, drawn.getvalue(), force)
 
 
-def _check_plot(path: Path, force: bool) -> None:
+def _check_plot(path: Path, inputs: tuple[Path, ...], force: bool) -> None:
     """Fails before the work, and not after it."""
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise click.UsageError(f"the plot must end in {', '.join(_PLOT_SUFFIXES)}")
     if not path.parent.is_dir():
         raise click.ClickException(f"there is no folder {printable(path.parent)}")
+    if path in Reach(inputs, IMAGE_SUFFIXES):
+        reason = f"the plot would replace an input, {printable(path)}"
+        raise click.ClickException(f"{reason}; give it another name or folder")
     if not force and os.path.lexists(path):
         raise click.ClickException(f"{printable(path)} exists; --force replaces it")
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from dctcodec.errors import describe
-from dctcodec.walk import JPEG_SUFFIXES, walk
+from dctcodec.walk import JPEG_SUFFIXES, Reach, location, places_of, walk
 
 type Status = Literal["written", "kept", "ignored", "failed"]
 
@@ -49,7 +49,8 @@ def plan(
     inputs: Sequence[Path], output: Path, reads: Collection[str], writes: str, replace: bool = False
 ) -> Iterator[Step]:
     """Mirrors the files with the suffixes `reads` under `output`, with the suffix `writes`."""
-    replaced = _inputs_within(inputs, output) if replace else set()
+    replaced = Reach(_inputs_within(inputs, output) if replace else (), _SPELLINGS_OF_JPG)
+    read = Reach(inputs, reads, avoid=output)
     for name, group in groupby(walk(inputs, reads, avoid=output), attrgetter("name")):
         sources = []
         for found in group:
@@ -67,6 +68,8 @@ def plan(
                     yield Outcome(source, None, "ignored")
                 else:
                     yield _step(Task(source, source, replace), [source])
+        elif len(sources) == 1 and target in read and location(target) not in places_of(sources[0]):
+            yield Task(sources[0], target, replace, target_is_input=True)
         else:
             yield from (_step(Task(source, target, replace), sources) for source in sources)
 
@@ -85,17 +88,12 @@ def _inputs_within(inputs: Sequence[Path], output: Path) -> set[Path]:
     return {real for path in own if (real := Path(os.path.realpath(path))).is_relative_to(folder)}
 
 
-def _leads_into(source: Path, inputs: set[Path]) -> bool:
+def _leads_into(source: Path, replaced: Reach) -> bool:
     """Whether it is a link to a JPEG that the job edits in place, perhaps before reading this."""
-    if not (inputs and os.path.islink(source) and os.path.isfile(source)):
+    if not os.path.islink(source):
         return False
     file = Path(os.path.realpath(source))
-    for place in file, *file.parents:
-        if place in inputs:
-            return file.suffix.lower() in _SPELLINGS_OF_JPG
-        if place.name.startswith("."):
-            break
-    return False
+    return file.suffix.lower() in _SPELLINGS_OF_JPG and file in replaced
 
 
 def _step(task: Task, sources: list[Path]) -> Step:
