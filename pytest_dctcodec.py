@@ -80,6 +80,16 @@ def _name(node: pytest.Item | pytest.Collector) -> str:
     return "::".join([each.name for each in chain][1:])
 
 
+def _hides_tests(collector: pytest.Module | pytest.Class) -> bool:
+    """With `-p no:unittest`, pytest does not list a file's TestCase classes."""
+    if collector.config.pluginmanager.has_plugin("unittest"):
+        return False
+    from unittest import TestCase
+
+    members = vars(collector.module).values()
+    return any(isinstance(each, type) and issubclass(each, TestCase) for each in members)
+
+
 class _Tracker:
     """Gathers what each test checked. Only the main process writes, so workers cannot collide."""
 
@@ -110,7 +120,7 @@ class _Tracker:
         # A subclass of Module, such as doctest's, does not list the file's tests.
         if complete and (type(collector) is pytest.Module or isinstance(collector, pytest.Class)):
             file = _baseline_file(collector)
-            if os.path.exists(file):
+            if os.path.exists(file) and not _hides_tests(collector):
                 collection = self.collections.setdefault(str(file), {})
                 collection.setdefault(_name(collector), []).extend(map(_name, report.result))
 

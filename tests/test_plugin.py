@@ -232,6 +232,27 @@ def test_an_update_keeps_the_baselines_of_tests_that_did_not_finish(project):
         assert project.file.read_bytes() == saved, (top, inside, options)
 
 
+def test_tests_that_are_hidden_with_the_unittest_plugin_keep_their_baselines(project):
+    project.tests("""
+        import unittest
+        class Cases(unittest.TestCase):
+            @pytest.fixture(autouse=True)
+            def keep(self, psnr_regression):
+                self.regression = psnr_regression
+            def test_a(self):
+                self.regression.check(photo, photo)
+        class TestCases(Cases):
+            pass
+    """)
+    project.update(passed=2)
+    saved = project.saved
+    project.update("-p", "no:unittest", passed=0)
+    assert project.saved == saved
+    project.checks(b=GOOD)
+    project.update("-p", "no:unittest", passed=1)
+    assert list(project.saved) == ["test_b"]
+
+
 def test_a_test_that_is_skipped_for_want_of_parameters_keeps_its_baselines(project):
     source = """
         @pytest.mark.parametrize("quality", [50, 75])
