@@ -117,10 +117,12 @@ def test_the_command_prints_a_table_or_json_and_plots():
 
 
 @pytest.mark.parametrize("force", ["", "--force"])
-@pytest.mark.parametrize("source", ["in/k.png", "in/../in/k.png", "in", "link.png"])
+@pytest.mark.parametrize("source", ["in/k.png", "in/../in/k.png", "in", "link.png", "links"])
 def test_the_plot_never_replaces_an_input(source, force):
     original = save("in/k.png")
     Path("link.png").symlink_to("in/k.png")
+    Path("links").mkdir()
+    Path("links/a.png").symlink_to("../in/k.png")
     errors = run(f"sweep {source} --plot in/k.png {force}", status=1).stderr
     assert "would replace an input, in/k.png" in errors and "--force" not in errors
     assert Path("in/k.png").read_bytes() == original

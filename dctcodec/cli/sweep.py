@@ -11,7 +11,7 @@ from dctcodec.cli.printing import print_json, printable
 from dctcodec.cli.streams import as_file
 from dctcodec.files import write_whole
 from dctcodec.targets.curves import QUALITIES
-from dctcodec.walk import IMAGE_SUFFIXES, Reach
+from dctcodec.walk import IMAGE_SUFFIXES, location, places_of, walk
 
 _PLOT_SUFFIXES = ".png", ".svg", ".pdf"
 
@@ -66,7 +66,8 @@ def _check_plot(path: Path, inputs: tuple[Path, ...], force: bool) -> None:
         raise click.UsageError(f"the plot must end in {', '.join(_PLOT_SUFFIXES)}")
     if not path.parent.is_dir():
         raise click.ClickException(f"there is no folder {printable(path.parent)}")
-    if path in Reach(inputs, IMAGE_SUFFIXES):
+    read = (found.path for found in walk(inputs, IMAGE_SUFFIXES) if found.wanted)
+    if os.path.exists(path) and any(location(path) in places_of(file) for file in read):
         reason = f"the plot would replace an input, {printable(path)}"
         raise click.ClickException(f"{reason}; give it another name or folder")
     if not force and os.path.lexists(path):
