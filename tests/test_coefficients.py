@@ -338,3 +338,12 @@ def test_a_cmyk_file_keeps_its_jfif_thumbnail():
     cmyk = dc.encode(picture(channels=4), mode="CMYK")
     data = with_jfif_thumbnail(pillow_encode(picture())[:20] + cmyk[2:])
     assert dc.write_coefficients(dc.read_coefficients(data)) == data
+
+
+def test_none_removes_a_jfif_thumbnail_as_it_does_exif():
+    plain = pillow_encode(picture())
+    given = dc.read_coefficients(with_jfif_thumbnail(plain))
+    without = replace(given, metadata=replace(given.metadata, jfif_thumbnail=None))
+    assert dc.write_coefficients(without) == plain
+    with pytest.raises(TypeError, match="jfif_thumbnail must be bytes, not str"):
+        dc.write_coefficients(replace(given, metadata=dc.Metadata(jfif_thumbnail="ab")))

@@ -194,6 +194,8 @@ class Metadata:
             raise TypeError(f"comments must be a tuple, not {type(self.comments).__name__}")
         comments = tuple(_as_text(comment, "each comment") for comment in self.comments)
         fields = given_fields(block, self.icc_profile, self.xmp, dpi, None)
+        thumbnail = b"" if self.jfif_thumbnail is None else self.jfif_thumbnail
+        fields["jfif_thumbnail"] = _as_bytes(thumbnail, "jfif_thumbnail")
         return replace(self, **fields, comments=comments)
 
     def segments(self, mode: str) -> Iterator[Segment]:
