@@ -347,3 +347,10 @@ def test_none_removes_a_jfif_thumbnail_as_it_does_exif():
     assert dc.write_coefficients(without) == plain
     with pytest.raises(TypeError, match="jfif_thumbnail must be bytes, not str"):
         dc.write_coefficients(replace(given, metadata=dc.Metadata(jfif_thumbnail="ab")))
+
+
+def test_a_thumbnail_in_jfifs_extension_is_erased_with_the_others():
+    plain = pillow_encode(picture())
+    data = plain[:20] + b"\xff\xe0\0\x10JFXX\0\x13\2\1SECRET" + plain[20:]
+    assert dc.transform(data) == data
+    assert dc.transform(data, rotate=90, trim=True) == dc.transform(plain, rotate=90, trim=True)

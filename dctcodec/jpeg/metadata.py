@@ -15,6 +15,7 @@ from dctcodec.jpeg.trailer import PICTURE_INDEX, Trailer
 _MOST_BYTES = 65533  # in a segment
 _JFIF = b"JFIF\0"
 _JFIF_FIELDS = 12  # bytes before its thumbnail
+_JFIF_EXTENSION = b"JFXX\0"  # which holds only a thumbnail
 _ADOBE = b"Adobe"
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"  # then the GUID that the main part names
@@ -171,6 +172,7 @@ class Metadata:
         if block and cropped:
             block = exif.rewrite_exif(block, tag if tag > 1 else None, exif.shows_nothing)
         order = slice(None, None, -1 if transposed else 1)
+        others = tuple(each for each in self.others if not each[1].startswith(_JFIF_EXTENSION))
         return replace(
             self,
             exif=block,
@@ -178,7 +180,7 @@ class Metadata:
             dpi=self.dpi and cast("tuple[float, float]", self.dpi[order]),
             pixel_aspect=cast("tuple[int, int]", self.pixel_aspect[order]),
             jfif_thumbnail=b"",
-            others=tuple(_captions(self.others)) if cropped else self.others,
+            others=tuple(_captions(others)) if cropped else others,
         )
 
     def without_previews(self, size: tuple[int, int]) -> Self:
