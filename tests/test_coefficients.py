@@ -15,13 +15,16 @@ import dctcodec as dc
 
 @pytest.mark.parametrize("subsampling", ["4:4:4", "4:2:2", "4:2:0"])
 @pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.usefixtures("place")  # for its guard bands
 def test_planes_and_tables_are_libjpegs(backend, tmp_path, subsampling, progressive):
     path = tmp_path / "a.jpg"
     path.write_bytes(pillow_encode(picture(), subsampling=subsampling, progressive=progressive))
-    ours, theirs = dc.read_coefficients(path, backend=backend), jpeglib.read_dct(str(path))
-    for place, plane in enumerate([theirs.Y, theirs.Cb, theirs.Cr]):
-        assert_same(ours.planes[place], plane)
-        assert_same(ours.qtables[place], theirs.qt[min(place, 1)])
+    theirs = jpeglib.read_dct(str(path))
+    for output in ["numpy", "cuda"] if backend == "cuda" else ["numpy"]:
+        ours = dc.read_coefficients(path, output=output, backend=backend)
+        for place, plane in enumerate([theirs.Y, theirs.Cb, theirs.Cr]):
+            assert_same(np.asarray(ours.planes[place]), plane)
+            assert_same(ours.qtables[place], theirs.qt[min(place, 1)])
 
 
 @pytest.mark.parametrize("seed", range(30))
