@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable
 from functools import cache, partial
-from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -80,13 +78,8 @@ def _camera_files(corpus: Path | None) -> list[Path]:
 
 
 def _lossless(options: Options, files: list[bytes]) -> None:
-    """Coefficients and transforms. No GPU codec has them, so the peers are libjpeg's."""
-    table = Table(options, "Coefficients and transforms", ["dctcodec", "jpeglib", "jpegtran"])
-    if options.wants("read coefficients"):
-        times = {"dctcodec": attempt(partial(_read_coefficients, files, options.budget))}
-        if options.peers and find_spec("jpeglib"):
-            times["jpeglib"] = attempt(partial(_jpeglib, files, options.budget))
-        table.add("read coefficients", times)
+    """No GPU codec has these transforms, so the peer is libjpeg's."""
+    table = Table(options, "Transforms", ["dctcodec", "jpegtran"])
     for name, (_, flags, _) in TRANSFORMS.items():
         if options.wants(name):
             times = {"dctcodec": attempt(partial(_transform, files, name, options.budget))}
@@ -94,23 +87,6 @@ def _lossless(options: Options, files: list[bytes]) -> None:
                 jpegtran = partial(_jpegtran, flags.split())
                 times["jpegtran"] = attempt(partial(wall_time, jpegtran, files, options.budget))
             table.add(name, times)
-
-
-def _read_coefficients(files: list[bytes], budget: float) -> float:
-    for file in files:
-        rewritten = dc.write_coefficients(dc.read_coefficients(file))
-        np.testing.assert_array_equal(pillow_decode(rewritten), pillow_decode(file))
-    return wall_time(dc.read_coefficients, files, budget)
-
-
-def _jpeglib(files: list[bytes], budget: float) -> float:
-    import jpeglib
-
-    with tempfile.TemporaryDirectory() as folder:  # it reads only paths
-        paths = [Path(folder, f"{number}.jpg") for number in range(len(files))]
-        for path, file in zip(paths, files, strict=True):
-            path.write_bytes(file)
-        return wall_time(lambda path: jpeglib.read_dct(str(path)).Y, paths, budget)
 
 
 def _transform(files: list[bytes], name: str, budget: float) -> float:

@@ -1,4 +1,4 @@
-"""`psnr` and `ssim` beside scikit-image, torch and CuPy.
+"""`psnr`, `mse` and `ssim` beside scikit-image, torch and CuPy.
 
 The targets are twice the speed of scikit-image and of torch, and for `psnr` of a large image, 70%
 of a copy's speed.
@@ -34,13 +34,14 @@ def run(options: Options) -> None:
 def _cases(corpus: Path | None) -> Iterator[Case]:
     psnr = {
         "scikit-image": partial(metrics.peak_signal_noise_ratio, data_range=_PEAK),
-        "torch": _torch_psnr,
-        "CuPy": _cupy_psnr,
+        "torch": lambda a, b: _decibels(_torch_mse(a, b)),
+        "CuPy": lambda a, b: _decibels(_cupy_mse(a, b)),
     }
     ssim = {"scikit-image": _skimage_ssim, "torch": _torch_ssim}
-    measures = [(dc.psnr, psnr, "24 MP"), (dc.ssim, ssim, "4K")]
+    mse = {"scikit-image": metrics.mean_squared_error, "torch": _torch_mse, "CuPy": _cupy_mse}
+    measures = [(dc.psnr, psnr, "24 MP"), (dc.mse, mse, "24 MP"), (dc.ssim, ssim, "4K")]
     for measure, peers, large in measures:
-        ours = partial(measure, data_range=_PEAK)
+        ours = measure if measure is dc.mse else partial(measure, data_range=_PEAK)
         for size in "512x512", large:
             for dtype in "uint8", "float32":
                 name, pair = (
@@ -58,6 +59,9 @@ def _cases(corpus: Path | None) -> Iterator[Case]:
             peers = dict.fromkeys(("NumPy", "torch", "CuPy"), partial(_array_psnr, error))
             name = f"psnr {name}, {dtype} RGB, {size}"
             yield Case(name, inputs, partial(_psnr, **options), "NumPy", peers, 1e-3)
+        peers = dict.fromkeys(("NumPy", "torch", "CuPy"), _luma_psnr)
+        name = f"psnr of luma, {dtype} RGB, {size}"
+        yield Case(name, pair, partial(_psnr, luma=True), "NumPy", peers, 0.2)
 
 
 def _pair(corpus: Path | None, size: str, dtype: str) -> list[Any]:
@@ -87,6 +91,12 @@ def _array_psnr(error: Callable[..., Any], a: Any, b: Any, *mask: Any) -> Any:
     return decibels.get() if hasattr(decibels, "get") else decibels
 
 
+def _luma_psnr(a: Any, b: Any) -> Any:
+    """It does not round the luma of bytes, as the codec does."""
+    planes = (0.299 * x[..., 0] + 0.587 * x[..., 1] + 0.114 * x[..., 2] for x in (a, b))
+    return _array_psnr(lambda squares: squares.mean(), *planes)
+
+
 def _channel_errors(squares: Any) -> Any:
     return squares.mean(0).mean(0)
 
@@ -100,19 +110,19 @@ def _masked_error(squares: Any, mask: Any) -> Any:
     return (squares * mask[..., None]).sum() / (3 * mask.sum())
 
 
-def _decibels(error: Any) -> float:
-    return 10 * math.log10(_PEAK**2 / float(error))
+def _decibels(error: float) -> float:
+    return 10 * math.log10(_PEAK**2 / error)
 
 
-def _torch_psnr(a: Any, b: Any) -> float:
+def _torch_mse(a: Any, b: Any) -> float:
     from torch.nn.functional import mse_loss
 
-    return _decibels(mse_loss(a.float(), b.float()))
+    return float(mse_loss(a.float(), b.float()))
 
 
-def _cupy_psnr(a: Any, b: Any) -> float:
+def _cupy_mse(a: Any, b: Any) -> float:
     difference = a.astype(np.float32, copy=False) - b
-    return _decibels((difference * difference).mean())
+    return float((difference * difference).mean())
 
 
 def _skimage_ssim(a: Any, b: Any) -> Any:

@@ -27,6 +27,7 @@ SIDES = (512, 8192)
 
 _COSINES = fft.dct(np.eye(8, dtype=np.float32), norm="ortho")
 _TABLE = dc.quant_table(90)
+_RANKS = np.argsort(ZIGZAG)
 _YCBCR = np.float32([[0.299, 0.587, 0.114], [-0.16874, -0.33126, 0.5], [0.5, -0.41869, -0.08131]])
 _CENTRE = np.float32([0, 128, 128])
 
@@ -127,6 +128,7 @@ def _other_stages(corpus: Path | None) -> Iterator[Case]:
             "quantize": (blocks, partial(dc.quantize, table=_TABLE), _quantize, 1),
             "dequantize": (levels, partial(dc.dequantize, table=_TABLE), _dequantize, 0),
             "zigzag": (levels, dc.zigzag, _zigzag, 0),
+            "unzigzag": (partial(_sequences, levels), dc.unzigzag, _unzigzag, 0),
             "rgb_to_ycbcr": (colour, dc.rgb_to_ycbcr, _rgb_to_ycbcr, 1),
             "ycbcr_to_rgb": (colour, dc.ycbcr_to_rgb, _ycbcr_to_rgb, 1),
             "downsample": (grey, dc.downsample, _downsample, 1),
@@ -158,6 +160,15 @@ def _dequantize(xp: Any, levels: Any) -> Any:
 
 def _zigzag(xp: Any, blocks: Any) -> Any:
     return blocks.reshape(*blocks.shape[:-2], 64).take(xp.asarray(ZIGZAG), axis=-1)
+
+
+def _sequences(blocks: Function) -> list[Any]:
+    return [_zigzag(np, *blocks())]
+
+
+def _unzigzag(xp: Any, sequences: Any) -> Any:
+    ranks = xp.asarray(_RANKS)
+    return sequences.take(ranks, axis=-1).reshape(*sequences.shape[:-1], 8, 8)
 
 
 def _to_bytes(x: Any) -> Any:

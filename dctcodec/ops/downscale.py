@@ -114,6 +114,7 @@ def _choose_gentle(
     reach = x.width + (_GENTLE_PIXELS - 1) * abs(x.step - variant.step)
     if not (taps := next((taps for taps in variant.taps if reach <= taps), None)):
         return None
+    # As many as a GentleLine has.
     runs = min(_GENTLE_SAMPLES // channels, _GENTLE_WEIGHTS // taps) // _GENTLE_PIXELS
     held = variant.threads * runs * _GENTLE_PIXELS
     room = (variant.threads * variant.slots - _RING_MARGIN) // channels
