@@ -26,12 +26,21 @@ struct HeldCells {
 
     INLINE void finish_row(const typename F::Total (&line)[SLOTS], int down,
                            Filtered<F>* target) const {
+        // An integer that is alone in its cell needs no slow conversions.
+        if (CELL == 1 && down == 1 && !IS_FLOAT<Filtered<F>>)
+            store_row(line, target, [](auto total) { return total; });
+        else store_row(line, target, [&](auto total) { return F::finish(total, CELL, down); });
+    }
+
+    template <class Finish>
+    INLINE void store_row(const typename F::Total (&line)[SLOTS], Filtered<F>* target,
+                          const Finish& finish) const {
 #pragma unroll
         for (int i = 0; i < RUN; ++i) {
             auto total = F::NOTHING;
 #pragma unroll
             for (int k = 0; k < CELL; ++k) total = F::add_partial(total, 1, line[i * CELL + k]);
-            const auto result = F::finish(total, CELL, down);
+            const auto result = finish(total);
             if (own(i) < tile.width * int(job.source.channels)) target[own(i)] = result;
         }
     }
