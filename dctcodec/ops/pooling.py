@@ -33,8 +33,8 @@ _STREAM_THREADS = constant("POOL_STREAM_THREADS")
 _LEAST_STREAMED = _STREAM_THREADS * SLOTS // 2  # samples in a row
 _RESIDENT = constant("POOL_RESIDENT")
 _WHOLE = whole_cells, whole_cells
-_ROWS_OF_CELLS, _ROWS_OF_PIECES = 32, 170  # the most of the source that suit a tile that streams
-_FINISHING = 20  # source rows take as long as finishing one row of pieces
+_ROWS_OF_CELLS, _ROWS_OF_PIECES = 16, 170  # the most of the source that suit a tile that streams
+_FINISHING = 5  # source rows take as long as finishing one row of pieces
 
 
 class _Part(NamedTuple):
