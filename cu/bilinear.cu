@@ -191,13 +191,7 @@ INLINE void interpolate_strip(const Bilinear& p, Patch& patch) {
     });
 }
 
-#if __CUDA_ARCH__ == 750  // which has room for only 1,024 threads
-constexpr int RESIDENT_BLOCKS = 8;
-#else
-constexpr int RESIDENT_BLOCKS = 10;
-#endif
-
-KERNEL(STRIP_THREADS, RESIDENT_BLOCKS) bilinear(const Bilinear p) {
+KERNEL(STRIP_THREADS, fitting(STRIP_THREADS, 10)) bilinear(const Bilinear p) {
     __shared__ Patch patch;
     with_sample_type(p.source.type,
                      [&](auto zero) { interpolate_strip<decltype(zero), false>(p, patch); });

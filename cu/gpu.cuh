@@ -7,6 +7,15 @@
 // how many thread blocks should fit on a multiprocessor, which sets their share of its registers.
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
+// That second number, or fewer on a GPU that has room for only 1,024 threads.
+INLINE constexpr int fitting(int threads, int blocks) {
+#if __CUDA_ARCH__ == 750
+    return lesser(blocks, 1024 / threads);
+#else
+    return blocks;
+#endif
+}
+
 constexpr unsigned ALL_LANES = 0xffffffffu;
 
 INLINE int lane() { return threadIdx.x % WARP; }

@@ -39,15 +39,9 @@ union Workspace {
     WideTile wide;
 };
 
-// So that the registers for wide tiles do not crowd out the usual ones.
-#if __CUDA_ARCH__ == 750  // which has room for only 1,024 threads
-constexpr int RESIDENT_BLOCKS = 4;
-#else
-constexpr int RESIDENT_BLOCKS = 5;
-#endif
-
 // A thread block for each tile: load it, filter along the rows, then down the columns.
-KERNEL(THREADS, RESIDENT_BLOCKS) similarity(const Similarity p) {
+// The bounds keep the registers for wide tiles from crowding out the usual ones.
+KERNEL(THREADS, fitting(THREADS, 5)) similarity(const Similarity p) {
     __shared__ Workspace workspace;
     auto& samples = workspace.usual.samples;
     auto& filtered = workspace.usual.filtered;

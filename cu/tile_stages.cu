@@ -30,7 +30,10 @@ KERNEL(THREADS) dequantise_tiles(const TileJob p) {
 }
 
 KERNEL(THREADS, 4) convert_colour_tiles(const TileJob p) { each_row<ConvertColourRow<8>>(p); }
-KERNEL(THREADS, 5) downsample_tiles(const TileJob p) { each_row<DownsampleRow<8>>(p); }
+
+KERNEL(THREADS, fitting(THREADS, 5)) downsample_tiles(const TileJob p) {
+    each_row<DownsampleRow<8>>(p);
+}
 
 KERNEL(TILES_AT_ONCE) upsample_tiles(const TileJob p) {
     const uint32_t index = blockIdx.x * TILES_AT_ONCE + threadIdx.x;
